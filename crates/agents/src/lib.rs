@@ -1,0 +1,12 @@
+//! What acts: the runners behind published agents, and the tools with which agents delegate.
+
+mod approvals;
+mod fleet;
+pub mod runners;
+mod secret;
+pub mod settings;
+pub mod tools;
+
+pub use approvals::{Approval, Approvals, Decision, Verdict};
+pub use fleet::{Audience, Fleet, FleetError, Own};
+pub use secret::Secret;

@@ -1,0 +1,126 @@
+//! The four tools. One implementation serves model agents and MCP.
+
+mod discover;
+mod peers;
+mod render;
+mod schema;
+mod tasks;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use oacp_client::Client;
+use oacp_ledger::{Ledger, Lineage};
+use oacp_protocol::Json;
+use serde::de::DeserializeOwned;
+
+pub use schema::{Spec, Tool};
+
+use crate::approvals::Act;
+use crate::settings::{ClientSettings, RiskProfile};
+use crate::{Approval, Approvals, Fleet};
+
+/// Why a call failed, in words for the model that made it. A peer's own words in it are fenced.
+pub type ToolError = String;
+
+#[derive(Clone)]
+pub struct Tools {
+    fleet: Fleet,
+    ledger: Ledger,
+    client: Client,
+    pub(crate) approvals: Approvals,
+    peers: Arc<peers::Cache>,
+}
+
+/// Who calls a tool.
+pub struct Caller {
+    /// Only tasks delegated under the same owner can be read, continued or cancelled.
+    pub owner: String,
+    /// For the operator to read.
+    pub name: String,
+    pub risk: RiskProfile,
+    /// The inbound task that the call is part of.
+    pub parent_id: Option<String>,
+    pub lineage: Option<Lineage>,
+    /// The longest that a send may wait, where that is less than the settings say.
+    pub patience: Option<Duration>,
+    /// Told when a call begins to wait for approval.
+    pub on_hold: Box<dyn Fn(&Approval) + Send + Sync>,
+}
+
+impl Caller {
+    pub(crate) fn act<'a>(&'a self, tool: &'a str, arguments: &'a Json) -> Act<'a> {
+        Act { tool, arguments, requested_by: &self.name, task_id: self.parent_id.as_deref(), risk: &self.risk }
+    }
+}
+
+/// One call, under the settings that held when it began.
+struct Invocation<'a> {
+    tools: &'a Tools,
+    settings: Arc<ClientSettings>,
+    caller: &'a Caller,
+    tool: Tool,
+    arguments: &'a Json,
+}
+
+impl Tools {
+    pub fn new(fleet: Fleet, ledger: Ledger, client: Client, approvals: Approvals) -> Self {
+        Self { fleet, ledger, client, approvals, peers: Arc::default() }
+    }
+
+    /// The tools on offer now: all four, or none.
+    pub fn offered(&self) -> &'static [Tool] {
+        if self.fleet.client_settings().enabled { &Tool::ALL } else { &[] }
+    }
+
+    /// Puts new settings in force. Turning the client off cuts every call, approval and follower at once.
+    pub fn reconfigure(&self, settings: ClientSettings) {
+        self.fleet.delegation.send_replace(Arc::new(settings));
+        self.peers.clear();
+        self.ledger.reconfigured();
+    }
+
+    pub async fn call(&self, tool: Tool, arguments: &Json, caller: &Caller) -> Result<Json, ToolError> {
+        let invocation = Invocation { tools: self, settings: self.fleet.client_settings(), caller, tool, arguments };
+        let mut settings = self.fleet.delegation.subscribe();
+        let turned_off = async { drop(settings.wait_for(|settings| !settings.enabled).await) };
+        tokio::select! {
+            biased;
+            () = turned_off => Err("delegation is turned off ([a2a.client] enabled = false)".into()),
+            outcome = Box::pin(invocation.run()) => outcome,
+        }
+    }
+}
+
+impl Invocation<'_> {
+    async fn run(&self) -> Result<Json, ToolError> {
+        match self.tool {
+            Tool::Discover => self.discover(self.parse()?).await,
+            Tool::Send => self.send(self.parse()?).await,
+            Tool::GetTask => self.get_task(self.parse()?).await,
+            Tool::Cancel => self.cancel(self.parse()?).await,
+        }
+    }
+
+    fn parse<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
+        serde_json::from_str(self.arguments.get())
+            .map_err(|error| format!("bad arguments for {}: {error}", self.tool.name()))
+    }
+
+    /// Comes before any use of the network.
+    async fn authorize(&self) -> Result<(), ToolError> {
+        self.tools.approvals.authorize(self.caller.act(self.tool.name(), self.arguments), &self.caller.on_hold).await
+    }
+
+    fn peer_names(&self) -> impl Iterator<Item = &str> {
+        let configured = self.settings.peers.iter().map(|peer| peer.name.as_str());
+        configured.chain(self.settings.use_registry.then_some(ClientSettings::REGISTRY))
+    }
+
+    fn check_peer(&self, name: &str) -> Result<(), ToolError> {
+        if self.peer_names().any(|peer| peer == name) {
+            return Ok(());
+        }
+        Err(format!("no peer is named {name:?}. The peers are: {}", render::choices(self.peer_names())))
+    }
+}

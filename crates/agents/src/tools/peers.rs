@@ -1,0 +1,122 @@
+//! Resolving a peer to its agents. Every request goes to the peer's own origin, with no token and no redirect.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use oacp_client::{Endpoint, Fetch, Found};
+use oacp_egress::Redirects;
+use oacp_ledger::{Access, Direction, Origin, Route};
+use oacp_protocol::Findings;
+use oacp_protocol::card::Card;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use super::render::{choices, fence, label};
+use super::{Invocation, ToolError};
+use crate::settings::Peer;
+
+pub(super) struct PeerView {
+    read_at: Instant,
+    pub card: Card,
+    pub agents: Vec<PeerAgent>,
+}
+
+pub(super) struct PeerAgent {
+    pub name: String,
+    found: Found,
+    card: OnceCell<Card>,
+}
+
+#[derive(Default)]
+pub(super) struct Cache(Mutex<HashMap<String, Arc<PeerView>>>);
+
+impl Cache {
+    pub fn clear(&self) {
+        self.0.lock().clear();
+    }
+}
+
+impl Invocation<'_> {
+    fn fetch(&self) -> Fetch {
+        Fetch {
+            redirects: Redirects::Refuse,
+            max_bytes: self.settings.max_response_bytes.get(),
+            ..Fetch::new(self.settings.policy())
+        }
+    }
+
+    pub(super) async fn view(&self, peer: &Peer) -> Result<Arc<PeerView>, ToolError> {
+        let lifetime = Duration::from_secs(self.settings.card_cache_ttl_secs.into());
+        if let Some(view) = self.tools.peers.0.lock().get(&peer.name).filter(|view| view.read_at.elapsed() < lifetime) {
+            return Ok(view.clone());
+        }
+        let listing = self.tools.client.discover(&peer.base_url, &self.fetch(), true).await;
+        if !listing.found {
+            let reason = listing.failures.first().map(|failure| failure.reason.as_str()).unwrap_or_default();
+            let hint = if reason.contains("outbound guard") {
+                " The operator can open it in allowed_private_hosts under [a2a.client]."
+            } else {
+                ""
+            };
+            return Err(format!("the peer {} cannot be read: {}{hint}", peer.name, fence("card", reason)));
+        }
+        let mut agents: Vec<PeerAgent> = Vec::new();
+        for found in listing.agents {
+            let mut agent = PeerAgent {
+                name: found.tenant.clone().or(found.alias.clone()).unwrap_or_default(),
+                found,
+                card: OnceCell::new(),
+            };
+            if agent.name.is_empty() {
+                agent.name = self.card_of(&agent).await.map(|card| card.name.clone()).unwrap_or_default();
+            }
+            agent.name = label(&agent.name);
+            if !agent.name.is_empty() && agents.iter().all(|other| other.name != agent.name) {
+                agents.push(agent);
+            }
+        }
+        let view = Arc::new(PeerView { read_at: Instant::now(), card: listing.card.unwrap_or_default(), agents });
+        self.tools.peers.0.lock().insert(peer.name.clone(), view.clone());
+        Ok(view)
+    }
+
+    pub(super) async fn card_of<'a>(&self, agent: &'a PeerAgent) -> Result<&'a Card, ToolError> {
+        let fetch = async || {
+            self.tools.client.card(&agent.found.card_url, &self.fetch()).await.map(|fetched| fetched.body.card)
+        };
+        let card = agent.card.get_or_try_init(fetch).await;
+        card.map_err(|error| {
+            format!("the card of {} cannot be read: {}", agent.name, fence("card", &error.to_string()))
+        })
+    }
+
+    /// Addresses one of a peer's agents. A name that matches none never falls back to another.
+    pub(super) async fn address_peer(&self, peer: &Peer, name: &str) -> Result<Origin, ToolError> {
+        self.tools.fleet.peer_login(peer)?;
+        let view = self.view(peer).await?;
+        let by_alias: Vec<&PeerAgent> =
+            view.agents.iter().filter(|agent| agent.found.alias.as_deref() == Some(name)).collect();
+        let agent = view
+            .agents
+            .iter()
+            .find(|agent| agent.name == name)
+            .or(by_alias.first().copied().filter(|_| by_alias.len() == 1));
+        let names = || choices(view.agents.iter().map(|agent| agent.name.as_str()));
+        let agent = agent
+            .ok_or_else(|| format!("the peer {} has no agent {name:?}. Its agents are: {}", peer.name, names()))?;
+        let (card, card_url) = (self.card_of(agent).await?, &agent.found.card_url);
+        let endpoint = Endpoint::choose(card, card_url, None, &self.tools.fleet.own.ports, &mut Findings::default());
+        let endpoint = endpoint.map_err(|why| fence("card", &why.to_string()))?;
+        if endpoint.url.origin() != peer.base_url.origin() {
+            return Err(format!(
+                "the card of {} names an endpoint outside the peer's origin, so it is not called",
+                agent.name
+            ));
+        }
+        let endpoint = Endpoint { otherwise: None, tenant: agent.found.tenant.clone().or(endpoint.tenant), ..endpoint };
+        let origin = Origin::new(Direction::Outbound, format!("peer:{}/{}", peer.name, agent.name), agent.name.clone());
+        let route = Route { endpoint, access: Access::Peer(peer.name.clone()), delegated: true };
+        Ok(Origin { agent_url: Some(card_url.to_string()), route: Some(route), ..origin })
+    }
+}

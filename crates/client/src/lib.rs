@@ -1,0 +1,43 @@
+//! Calling A2A agents as they really are, and finding their cards. Nothing here needs a database.
+
+mod answer;
+mod call;
+mod cards;
+mod discover;
+mod endpoint;
+mod error;
+mod frames;
+mod guard;
+mod login;
+mod trace;
+mod wire;
+
+use oacp_egress::Egress;
+
+pub use answer::Answer;
+pub use call::Target;
+pub use cards::{CardError, Fetch, Fetched};
+pub use discover::{AI_CATALOG_TYPE, CARD_PATH, CARD_TYPE, Failure, Found, Listing};
+pub use endpoint::{Endpoint, OwnPorts};
+pub use error::CallError;
+pub use frames::{Framing, frames};
+pub use guard::{Clearance, Guard};
+pub use login::{Auth, Login};
+pub use trace::{Exchange, Trace};
+
+/// Clones share their connections and OAuth tokens.
+#[derive(Clone)]
+pub struct Client {
+    egress: Egress,
+    tokens: login::Tokens,
+}
+
+impl Client {
+    pub fn new(egress: Egress) -> Self {
+        Self { egress, tokens: login::Tokens::default() }
+    }
+
+    pub fn egress(&self) -> &Egress {
+        &self.egress
+    }
+}

@@ -1,0 +1,93 @@
+//! The two bindings: how an operation becomes an HTTP request, and an HTTP failure becomes an error.
+
+use oacp_egress::header::{ACCEPT, CONTENT_TYPE, HeaderName};
+use oacp_egress::{Method as Verb, Request};
+use oacp_protocol::json::Value;
+use oacp_protocol::text::excerpt;
+use oacp_protocol::{Binding, Code, Dialect, Fault, Method, SendRequest, new_id, rpc};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::{CallError, Endpoint};
+
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Operation<'a> {
+    Send(Method, &'a SendRequest),
+    OnTask(Method, &'a str),
+}
+
+impl Operation<'_> {
+    pub fn method(self) -> Method {
+        let (Self::Send(method, _) | Self::OnTask(method, _)) = self;
+        method
+    }
+}
+
+pub(crate) fn request(endpoint: &Endpoint, operation: Operation) -> Request {
+    let (style, tenant, method) = (endpoint.style, endpoint.tenant.as_deref(), operation.method());
+    let mut request = Request::new(Verb::POST, endpoint.url.clone());
+    request.body = match (style.binding, operation) {
+        (Binding::JsonRpc, Operation::Send(_, send)) => {
+            rpc::request(&new_id(), method.name(style.dialect), &style.send(send, tenant))
+        }
+        (Binding::JsonRpc, Operation::OnTask(_, id)) => {
+            rpc::request(&new_id(), method.name(style.dialect), &style.task_params(id, tenant))
+        }
+        (Binding::HttpJson, Operation::Send(_, send)) => style.send(send, tenant).into_string(),
+        (Binding::HttpJson, Operation::OnTask(..)) => "{}".to_owned(),
+    }
+    .into();
+    if style.binding == Binding::HttpJson {
+        request.url.set_path(&resource(endpoint, operation));
+        if method == Method::Get || (method == Method::Subscribe && style.dialect == Dialect::V03) {
+            (request.method, request.body) = (Verb::GET, Default::default());
+        }
+    }
+    if request.method == Verb::POST {
+        request = request.header(CONTENT_TYPE, "application/json");
+    }
+    let accept = if method.streams() { "text/event-stream, application/json" } else { "application/json" };
+    request.header(ACCEPT, accept).header(HeaderName::from_static("a2a-version"), style.dialect.version())
+}
+
+fn resource(endpoint: &Endpoint, operation: Operation) -> String {
+    let segment = |text| utf8_percent_encode(text, SEGMENT);
+    let prefix = match (endpoint.style.dialect, &endpoint.tenant) {
+        (Dialect::V03, _) => "/v1".to_owned(),
+        (Dialect::V1, Some(tenant)) => format!("/{}", segment(tenant)),
+        (Dialect::V1, None) => String::new(),
+    };
+    let path = match operation {
+        Operation::Send(Method::Stream, _) => "message:stream".to_owned(),
+        Operation::Send(..) => "message:send".to_owned(),
+        Operation::OnTask(Method::Cancel, id) => format!("tasks/{}:cancel", segment(id)),
+        Operation::OnTask(Method::Subscribe, id) => format!("tasks/{}:subscribe", segment(id)),
+        Operation::OnTask(_, id) => format!("tasks/{}", segment(id)),
+    };
+    format!("{}{prefix}/{path}", endpoint.url.path().trim_end_matches('/'))
+}
+
+/// Reads a response whose status is not a success.
+pub(crate) fn failure(binding: Binding, operation: Operation, status: u16, body: &[u8]) -> CallError {
+    let fields = Value::parse(body).ok().and_then(Value::object).unwrap_or_default();
+    let fault = rpc::fault(&fields);
+    let has_code = fields.object("error").is_some_and(|error| error.has("code"));
+    let bare_code = fields.get("code").and_then(Value::integer).filter(|code| *code < 0).map(Code);
+    let said = fault.as_ref().map(|fault| fault.message.clone()).or_else(|| fields.text("message"));
+    let said = excerpt(&said.unwrap_or_else(|| String::from_utf8_lossy(body).into_owned()), 300);
+    let implied = match (status, operation) {
+        _ if binding == Binding::JsonRpc => None,
+        (404, Operation::OnTask(..)) => Some(Code::TASK_NOT_FOUND),
+        (404, Operation::Send(_, send)) if send.message.task_id.is_some() => Some(Code::TASK_NOT_FOUND),
+        (404 | 405, _) => Some(Code::METHOD_NOT_FOUND),
+        (409, Operation::OnTask(Method::Cancel, _)) => Some(Code::NOT_CANCELABLE),
+        (501, _) => Some(Code::UNSUPPORTED),
+        _ => None,
+    };
+    match (fault.filter(|fault| has_code && fault.code.0 < 0), bare_code.or(implied)) {
+        (Some(fault), _) => CallError::Fault { fault, status },
+        (None, Some(code)) => CallError::Fault { fault: Fault::new(code, said), status },
+        (None, None) => CallError::Http { status, excerpt: said },
+    }
+}

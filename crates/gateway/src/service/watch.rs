@@ -1,0 +1,65 @@
+//! Streams of a task's events. They are read from its log, so every subscriber sees the same, at its own pace.
+
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
+use oacp_ledger::{Handle, Task};
+use oacp_protocol::{Code, Event, Fault, Json, State, Style};
+
+use super::{Call, Refusal};
+
+/// How many log entries are turned into events at once.
+const STEP: i64 = 256;
+
+impl Call {
+    pub(super) async fn subscribe(self, id: &str, style: Style) -> Result<BoxStream<'static, Json>, Refusal> {
+        let handle = self.task(id).await?;
+        let (task, version) = handle.read().await.map(|task| (task.tracked.task.clone(), task.version()))?;
+        if task.status.state.is_finished() {
+            return Err(Fault::new(
+                Code::UNSUPPORTED,
+                format!("the task is already {}; get it instead", task.status.state),
+            )
+            .into());
+        }
+        Ok(self.watch(handle, task, version, State::is_finished, style))
+    }
+
+    /// The task as it stood at `version`, then each event until one whose state `ends` the stream.
+    pub(super) fn watch(
+        self,
+        handle: Handle,
+        task: oacp_protocol::Task,
+        version: i64,
+        ends: fn(State) -> bool,
+        style: Style,
+    ) -> BoxStream<'static, Json> {
+        let opening = style.event(&Event::Task(task));
+        let batches = stream::unfold((handle, Some(version)), move |(handle, after)| async move {
+            let after = after?;
+            let unseen = |task: &Task| {
+                let until = task.version().min(after + STEP);
+                (until > after).then(|| (task.updates(after, until).collect::<Vec<Event>>(), until))
+            };
+            let (mut events, until) = handle.until(unseen).await.ok()?;
+            let last = events.iter().position(|event| event.state().is_some_and(ends));
+            events.truncate(last.map_or(usize::MAX, |last| last + 1));
+            let encoded = events
+                .into_iter()
+                .enumerate()
+                .map(move |(position, event)| style.stream_event(&event, last == Some(position)));
+            Some((stream::iter(encoded), (handle, last.is_none().then_some(until))))
+        });
+        stream::iter([opening]).chain(batches.flatten()).take_until(async move { self.revoked().await }).boxed()
+    }
+
+    /// Resolves once the caller may no longer call this agent.
+    pub(super) async fn revoked(&self) {
+        let mut changed = self.gateway.0.access_changed.subscribe();
+        loop {
+            drop(changed.changed().await);
+            if Box::pin(self.gateway.allowed(&self.scope())).await.is_ok_and(|profile| profile.is_none()) {
+                return;
+            }
+        }
+    }
+}

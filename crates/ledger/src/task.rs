@@ -1,0 +1,292 @@
+//! A task as its log leaves it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use oacp_protocol::{Cause, Change, Event, Json, Message, Part, SendRequest, State, Status, Timestamp, Tracked};
+use oacp_store::{ReplicaId, TaskRow, TaskWrite};
+
+use crate::step::Entry;
+use crate::{Direction, Hook, Origin, Route, Step, Via};
+
+/// Past this much progress, it is recorded only now and then.
+const PROGRESS_BYTES: usize = 8 << 20;
+const PROGRESS_PAUSE: Duration = Duration::from_secs(30);
+/// What a change weighs beside its content, so that a flood of empty ones has an end too.
+const CHANGE_BYTES: usize = 256;
+/// How many times its cap a task's log may hold, counting content that was replaced.
+const LOG_FACTOR: usize = 8;
+
+/// Where the caller's latest message stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mailbox {
+    #[default]
+    Idle,
+    Queued,
+    Sending,
+    /// Answered, on a call that is still open.
+    Answering,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    pub origin: Arc<Origin>,
+    pub route: Option<Route>,
+    pub tracked: Tracked,
+    pub mailbox: Mailbox,
+    pub error: Option<String>,
+    pub hooks: Vec<Hook>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub synced_at: Option<Timestamp>,
+    pub(crate) log: Vec<Entry>,
+    pub(crate) owner: Option<ReplicaId>,
+    /// Where in the log each of the caller's messages is.
+    pub(crate) messages: Vec<usize>,
+    pub(crate) error_is_passing: bool,
+    pub(crate) cancel_wanted: bool,
+    pub(crate) unfollowed: bool,
+    pub(crate) forgotten: bool,
+    pub(crate) exchanges: usize,
+    pub(crate) earlier_messages: usize,
+    pub(crate) first_imported: Option<usize>,
+    /// Moves with each change, so that a read can tell that it was overtaken.
+    pub(crate) revision: u64,
+    /// Makes the next commit fail if another task is working in this context.
+    pub(crate) alone_in_context: bool,
+    held_bytes: usize,
+    logged_bytes: usize,
+    progress_bytes: usize,
+}
+
+impl Task {
+    pub fn new(origin: Origin) -> Self {
+        let mut task = Self::default();
+        task.push(Step::Opened(origin.into()));
+        task
+    }
+
+    pub fn id(&self) -> &str {
+        &self.origin.id
+    }
+
+    pub fn state(&self) -> State {
+        self.tracked.task.status.state
+    }
+
+    /// The id that the task has in the protocol, once it has one.
+    pub fn remote_id(&self) -> Option<&str> {
+        Some(self.tracked.task.id.as_str()).filter(|id| !id.is_empty())
+    }
+
+    pub fn context_id(&self) -> Option<&str> {
+        self.tracked.task.context_id.as_deref()
+    }
+
+    /// The number of entries in the log.
+    pub fn version(&self) -> i64 {
+        self.log.len() as i64
+    }
+
+    /// Whether the caller's latest message is still unanswered.
+    pub fn is_sending(&self) -> bool {
+        matches!(self.mailbox, Mailbox::Queued | Mailbox::Sending)
+    }
+
+    /// Whether nothing more will happen until someone acts.
+    pub fn is_at_rest(&self) -> bool {
+        !self.is_sending() && !self.state().is_running()
+    }
+
+    /// The caller's latest message, as a request.
+    pub fn latest_request(&self) -> Option<SendRequest> {
+        let (message, metadata, return_immediately) = self.caller_message(*self.messages.last()?)?;
+        Some(SendRequest {
+            message: message.clone(),
+            metadata: metadata.cloned(),
+            return_immediately,
+            ..SendRequest::default()
+        })
+    }
+
+    pub(crate) fn caller_message(&self, index: usize) -> Option<(&Message, Option<&Json>, bool)> {
+        let Step::Queued { message, metadata, immediate } = &self.log.get(index)?.1 else { return None };
+        Some((message, metadata.as_ref(), *immediate))
+    }
+
+    pub(crate) fn needs_driver(&self) -> bool {
+        let is_followed = self.origin.direction == Direction::Outbound && !self.unfollowed;
+        let (state, has_work) = (self.state(), self.mailbox != Mailbox::Idle);
+        !state.is_finished() && (has_work || (is_followed && state.is_active() && self.remote_id().is_some()))
+    }
+
+    pub fn push(&mut self, step: Step) {
+        self.apply(Entry(Timestamp::now(), step));
+    }
+
+    /// Reduces an event into the log, and tells whether it was news.
+    pub fn absorb(&mut self, event: Event, cause: Cause, via: Via) -> bool {
+        let changes = self.tracked.reduce(event, cause);
+        let is_news = !changes.is_empty() && !self.is_excess_progress(&changes);
+        if is_news {
+            self.push(Step::Changed(via, changes));
+        }
+        is_news
+    }
+
+    /// Sets the state on our own authority, unless the task is finished.
+    pub fn set_state(&mut self, state: State, note: Option<&str>, via: Via) {
+        if !self.state().is_finished() {
+            self.push(Step::Changed(via, vec![Status::now(state, note).into()]));
+        }
+    }
+
+    pub fn fail(&mut self, text: impl Into<String>) {
+        self.push(Step::Failed { text: text.into(), passing: false });
+    }
+
+    /// Asks that the commit go through only if no other task of this scope is working in this context.
+    pub fn claim_context(&mut self) {
+        self.alone_in_context = true;
+    }
+
+    pub fn exceeds(&self, max_bytes: usize) -> bool {
+        self.held_bytes > max_bytes || self.logged_bytes > max_bytes.saturating_mul(LOG_FACTOR).max(256 << 20)
+    }
+
+    fn is_excess_progress(&self, changes: &[Change]) -> bool {
+        self.progress_bytes > PROGRESS_BYTES
+            && self.state() == State::Working
+            && matches!(changes, [Change::Status { state: State::Working, .. }])
+            && Timestamp::now().since(self.updated_at) < PROGRESS_PAUSE
+    }
+
+    pub(crate) fn apply(&mut self, entry: Entry) {
+        let Entry(at, step) = &entry;
+        let mut is_activity = true;
+        match step {
+            Step::Opened(origin) => {
+                (self.route, self.origin, self.created_at) = (origin.route.clone(), Arc::new(*origin.clone()), *at)
+            }
+            Step::Queued { message, .. } => {
+                self.tracked.record(message);
+                self.messages.push(self.log.len());
+                (self.mailbox, self.error, self.unfollowed, self.cancel_wanted) = (Mailbox::Queued, None, false, false);
+            }
+            Step::Sending => self.mailbox = Mailbox::Sending,
+            Step::Answered(endpoint) => {
+                (self.mailbox, self.synced_at) = (Mailbox::Answering, Some(*at));
+                if let Some((route, endpoint)) = self.route.as_mut().zip(endpoint.as_ref()) {
+                    route.endpoint = *endpoint.clone();
+                }
+            }
+            Step::Ended => self.mailbox = Mailbox::Idle,
+            Step::Changed(via, changes) => {
+                is_activity = !changes.is_empty();
+                self.heard(*via, *at, is_activity);
+                changes.iter().for_each(|change| self.change(change));
+            }
+            Step::Failed { text, passing } => {
+                (self.error, self.error_is_passing, is_activity) = (Some(text.clone()), *passing, !passing)
+            }
+            Step::Unfollowed { forgotten } => (self.unfollowed, self.forgotten) = (true, *forgotten),
+            Step::CancelWanted => self.cancel_wanted = true,
+            Step::CancelGivenUp => self.cancel_wanted = false,
+            Step::Exchange(_) => (self.exchanges, is_activity) = (self.exchanges + 1, false),
+            Step::HookSet(Hook { id, .. }) | Step::HookRemoved(id) => {
+                self.hooks.retain(|hook| hook.id != *id);
+                self.hooks.extend(if let Step::HookSet(hook) = step { Some(hook.clone()) } else { None });
+                is_activity = false;
+            }
+            Step::Imported { .. } => {
+                (self.first_imported, is_activity) = (self.first_imported.or(Some(self.log.len())), false)
+            }
+            Step::EarlierMessages(count) => self.earlier_messages = *count,
+            Step::Resumed | Step::Log(_) => is_activity = false,
+        }
+        if is_activity {
+            self.updated_at = *at;
+        }
+        if self.state().is_finished() {
+            if self.mailbox == Mailbox::Queued && self.messages.len() > 1 && self.state() != State::Canceled {
+                self.error = Some("the task ended before the last message could be sent; send it again".into());
+            }
+            self.mailbox = Mailbox::Idle;
+        }
+        self.log.push(entry);
+    }
+
+    fn heard(&mut self, via: Via, at: Timestamp, is_news: bool) {
+        self.revision += u64::from(is_news);
+        self.cancel_wanted &= via != Via::Cancel;
+        if via != Via::Local {
+            self.synced_at = Some(at);
+            if self.error_is_passing || matches!(via, Via::Refresh | Via::Cancel) {
+                self.error = None;
+            }
+        }
+        if via == Via::Refresh {
+            (self.unfollowed, self.forgotten) = (false, false);
+        }
+    }
+
+    fn change(&mut self, change: &Change) {
+        let size = |parts: &[Part]| parts.iter().map(Part::size).sum::<usize>();
+        let old_size = |id: &String| self.tracked.task.artifacts.get(id).map_or(0, |old| size(&old.parts));
+        let (added, freed) = match change {
+            Change::Artifact { artifact, append, .. } => {
+                (size(&artifact.parts), if *append { 0 } else { old_size(&artifact.artifact_id) })
+            }
+            Change::DropArtifacts(ids) => (0, ids.iter().map(old_size).sum()),
+            Change::Status { state, message, .. } => {
+                let added = message.as_ref().map_or(0, |message| size(&message.parts));
+                self.progress_bytes += if state.is_running() { added + CHANGE_BYTES } else { 0 };
+                (added, if state.is_running() { added } else { 0 })
+            }
+            Change::Message(message) => (size(&message.parts), 0),
+            Change::Metadata(metadata) => (metadata.get().len(), metadata.get().len()),
+            Change::TaskId(id) | Change::ContextId(id) => (id.len(), 0),
+        };
+        self.held_bytes = (self.held_bytes + added).saturating_sub(freed);
+        self.logged_bytes += added + CHANGE_BYTES;
+        self.tracked.apply(change);
+    }
+
+    /// The write that stores every entry after version `base`, at which the state was `was`.
+    pub(crate) fn write_since(&mut self, base: i64, was: Option<State>) -> TaskWrite {
+        let (origin, state) = (&self.origin, self.state());
+        // Only scoped tasks are looked up by the agent's own ids, and an index entry must stay small.
+        let key = |id: Option<&str>| {
+            id.filter(|_| origin.scope.is_some()).map(|id| oacp_protocol::text::clip(id, 512).to_owned())
+        };
+        let row = TaskRow {
+            id: origin.id.clone(),
+            seq: origin.seq,
+            agent_id: origin.agent_id.clone(),
+            direction: origin.direction.as_str(),
+            conversation_id: origin.conversation_id.clone(),
+            parent_id: origin.parent_id.clone(),
+            broadcast_id: origin.broadcast_id.clone(),
+            scope: origin.scope.clone(),
+            state,
+            context_id: key(self.context_id()),
+            remote_id: key(self.remote_id().filter(|_| origin.direction == Direction::Outbound)),
+            updated_at: self.updated_at,
+            version: self.version(),
+            owner: self.owner,
+            body: Json::of(&self.summary(crate::summary::LISTED_CHARS)).into_string(),
+        };
+        let ends = !state.is_active() && was.is_none_or(State::is_active);
+        // Time spent waiting for a person's reply is not the agent's.
+        let asked_at = self.messages.last().map_or(self.created_at, |index| self.log[*index].0);
+        TaskWrite {
+            row,
+            base,
+            was,
+            entries: Json::of(&self.log[base as usize..]).into_string(),
+            ended_after: ends.then(|| self.updated_at.since(asked_at)),
+            deliveries: self.deliveries_since(base),
+            alone_in_context: std::mem::take(&mut self.alone_in_context),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! One probe: fetch the card, and record what happened. It never makes an A2A request.
+
+use oacp_client::{CardError, Fetched};
+use oacp_protocol::Timestamp;
+use oacp_protocol::card::Document;
+use oacp_store::Tx;
+
+use crate::{Agent, CardUrl, Entry, Notice, Registry, Result, history};
+
+/// A probe that is done but not yet recorded.
+pub(crate) struct Attempt {
+    started: Timestamp,
+    /// No document means that the card has not changed.
+    outcome: Result<Option<Fetched<Document>>, String>,
+}
+
+impl Registry {
+    /// Probes now. A failed probe is an outcome, not an error.
+    pub async fn refresh(&self, id: &str) -> Result<()> {
+        let agent = self.agent(id).await?;
+        let attempt = self.attempt(&agent).await?;
+        self.record_attempt(&agent, attempt).await
+    }
+
+    pub(crate) async fn attempt(&self, agent: &Agent) -> Result<Attempt> {
+        let (entry, started) = (&agent.entry, Timestamp::now());
+        let url = CardUrl::parse(&entry.url)?;
+        let login = if entry.credentialed { self.source_login(entry).await } else { Ok(None) };
+        let outcome = match login {
+            Ok(login) => {
+                self.0
+                    .client
+                    .card_if_changed(url.url(), &self.fetch(entry.clearance, login), entry.etag.as_deref())
+                    .await
+            }
+            Err(error) => Err(CardError::Login(error.to_string())),
+        };
+        let label = if outcome.is_ok() { "ok" } else { "failed" };
+        metrics::histogram!("oacp_probe_seconds", "outcome" => label).record(Timestamp::now().since(started));
+        Ok(Attempt { started, outcome: outcome.map_err(|error| oacp_protocol::text::excerpt(&error.to_string(), 500)) })
+    }
+
+    pub(crate) async fn record_attempt(&self, agent: &Agent, attempt: Attempt) -> Result<()> {
+        let (id, name) = (agent.entry.id.clone(), agent.name().to_owned());
+        let notices = self.0.store.write(|tx| Box::pin(record(tx, id, name, attempt))).await?;
+        notices.into_iter().for_each(|notice| self.notify(notice));
+        self.catch_up().await
+    }
+}
+
+async fn record(tx: &mut Tx, id: String, name: String, attempt: Attempt) -> oacp_store::Result<Vec<Notice>> {
+    // A probe that another overtook may hold an older card.
+    let entry = tx.agent::<Entry>(&id).await?.filter(|entry| !overtaken(entry, attempt.started));
+    let Some(mut entry) = entry else { return Ok(Vec::new()) };
+    let (now, was_down, old_failures) = (Timestamp::now(), entry.is_down(), entry.failures);
+    entry.probed(attempt.started, now, attempt.outcome.as_ref().err().cloned());
+    let mut notices = Vec::new();
+    if let Ok(Some(fetched)) = attempt.outcome {
+        entry.etag = fetched.etag;
+        entry.clearance.public |= fetched.public;
+        if fetched.body.hash != entry.card_hash {
+            if entry.managed {
+                let breaking = history::record(tx, &entry, &fetched.body).await?;
+                notices.extend(breaking.map(|summary| Notice::BreakingChange {
+                    id: id.clone(),
+                    name: name.clone(),
+                    summary,
+                }));
+            }
+            tx.put_card(&id, &fetched.body.text).await?;
+            entry.prev_hash = Some(std::mem::replace(&mut entry.card_hash, fetched.body.hash));
+            entry.changed_at = Some(now);
+        }
+    }
+    let quiet = entry.failures == old_failures && entry.changed_at != Some(now);
+    tx.put_agent(&id, &entry.host, &entry, quiet).await?;
+    match (was_down, entry.is_down()) {
+        (false, true) if entry.managed => {
+            notices.push(Notice::Down { id, name, reason: entry.last_error.unwrap_or_default() })
+        }
+        (true, false) if entry.managed => notices.push(Notice::Recovered { id, name }),
+        _ => {}
+    }
+    Ok(notices)
+}
+
+/// Whether a probe that began later has been recorded. One from the future only shows that a clock was wrong.
+fn overtaken(entry: &Entry, started: Timestamp) -> bool {
+    entry.probes.last().is_some_and(|last| last.0.0 - i64::from(last.1) > started.0 && last.0 <= Timestamp::now())
+}

@@ -1,0 +1,110 @@
+//! Running probes as they fall due, so that a few dead hosts cannot starve the rest.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+use oacp_protocol::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::{Agent, Registry, Result};
+
+const PER_HOST: usize = 8;
+
+pub(crate) struct Queue {
+    slots: Semaphore,
+    state: Mutex<Waiting>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    /// Agents that wait or are being probed.
+    ids: HashSet<String>,
+    hosts: HashMap<String, Host>,
+}
+
+#[derive(Default)]
+struct Host {
+    /// Each agent with the time of its last probe, which tells whether it has had another meanwhile.
+    waiting: VecDeque<(String, Timestamp)>,
+    workers: usize,
+}
+
+impl Queue {
+    pub fn new(concurrency: usize) -> Self {
+        Self { slots: Semaphore::new(concurrency), state: Mutex::default() }
+    }
+
+    /// Ends one probe and gives the host's next. A worker that gets none must stop.
+    fn next(&self, host: &str, done: Option<&str>) -> Option<(String, Timestamp)> {
+        let mut state = self.state.lock();
+        done.map(|id| state.ids.remove(id));
+        let queue = state.hosts.get_mut(host)?;
+        let next = queue.waiting.pop_front();
+        queue.workers -= usize::from(next.is_none());
+        if queue.workers == 0 {
+            state.hosts.remove(host);
+        }
+        next
+    }
+}
+
+impl Registry {
+    /// Probes this replica's share of the entries, for ever.
+    pub async fn run_prober(self) {
+        let settings = &self.0.settings;
+        let shortest = settings.probe_interval.min(settings.down_probe_interval);
+        let tick = (shortest / 10).clamp(Duration::from_millis(50), Duration::from_secs(2));
+        loop {
+            let now = Timestamp::now();
+            let mut due: Vec<_> = self.0.index.read().all().filter(|agent| agent.due_at <= now).cloned().collect();
+            due.sort_unstable_by_key(|agent| agent.due_at);
+            self.0
+                .overdue
+                .store(due.partition_point(|agent| agent.due_at + settings.probe_interval < now), Ordering::Relaxed);
+            metrics::gauge!("oacp_probe_lag_seconds")
+                .set(due.first().map_or(Duration::ZERO, |agent| now.since(agent.due_at)));
+            due.iter()
+                .filter(|agent| self.0.store.is_my_share(&agent.entry.id))
+                .for_each(|agent| self.probe_soon(agent));
+            drop(due);
+            tokio::time::sleep(tick).await;
+        }
+    }
+
+    pub(crate) fn probe_soon(&self, agent: &Agent) {
+        let (entry, mut state) = (&agent.entry, self.0.queue.state.lock());
+        if state.ids.contains(&entry.id) {
+            return;
+        }
+        state.ids.insert(entry.id.clone());
+        let host = state.hosts.entry(entry.host.clone()).or_default();
+        host.waiting.push_back((entry.id.clone(), entry.checked_at));
+        if host.workers < PER_HOST {
+            host.workers += 1;
+            tokio::spawn(self.clone().work_through(entry.host.clone()));
+        }
+    }
+
+    async fn work_through(self, host: String) {
+        let mut next = self.0.queue.next(&host, None);
+        while let Some((id, checked_at)) = next {
+            if let Err(error) = self.probe_in_turn(&id, checked_at).await {
+                tracing::warn!(agent = id, %error, "could not record a probe");
+                tokio::time::sleep(Duration::from_secs(5)).await;
+            }
+            next = self.0.queue.next(&host, Some(&id));
+        }
+    }
+
+    async fn probe_in_turn(&self, id: &str, checked_at: Timestamp) -> Result<()> {
+        let slot = self.0.queue.slots.acquire().await;
+        let Some(agent) = self.find(id).filter(|agent| agent.entry.checked_at == checked_at) else { return Ok(()) };
+        // Boxed, so that a worker that only waits for its turn is small.
+        let attempt = Box::pin(self.attempt(&agent)).await?;
+        drop(slot);
+        Box::pin(self.record_attempt(&agent, attempt)).await
+    }
+}

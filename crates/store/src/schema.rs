@@ -1,0 +1,53 @@
+//! Versioned migrations.
+
+use crate::sql::{Backend, Connection, Pool, number, query};
+use crate::{Error, Location, Result};
+
+/// A released migration never changes; a new format is a new entry.
+const MIGRATIONS: [&str; 1] = [include_str!("../migrations/001_initial.sql")];
+
+pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
+
+/// Migrates in one transaction under the writers' lock, so replicas that start together do it once.
+pub(crate) async fn migrate(pool: &Pool, location: &Location) -> Result<()> {
+    let mut connection = pool.acquire().await?;
+    connection.begin().await?;
+    let outcome = apply_missing(&mut connection, location).await;
+    connection.end(outcome).await
+}
+
+async fn apply_missing(connection: &mut Connection, location: &Location) -> Result<()> {
+    let version = version(connection, location).await?;
+    if version == 0 {
+        connection
+            .script("CREATE TABLE oacp_format (version BIGINT NOT NULL); INSERT INTO oacp_format VALUES (0)")
+            .await?;
+    }
+    for migration in &MIGRATIONS[version as usize..] {
+        connection.script(migration).await?;
+    }
+    // Written even when unchanged, so that a database we cannot write to is found out now.
+    query("UPDATE oacp_format SET version = ?").bind(VERSION).run(connection).await.map(drop)
+}
+
+/// The format of a database of ours, or 0 for an empty one.
+pub(crate) async fn version(connection: &mut Connection, location: &Location) -> Result<i64> {
+    let tables = query(match connection.backend {
+        Backend::Sqlite => "SELECT name FROM sqlite_master WHERE type = 'table'",
+        Backend::Postgres => "SELECT CAST(tablename AS TEXT) FROM pg_tables WHERE schemaname = current_schema()",
+    });
+    let tables = tables.rows_in(connection).await?.iter().map(|row| row.text(0)).collect::<Result<Vec<_>>>()?;
+    if tables.is_empty() {
+        return Ok(0);
+    }
+    if !tables.iter().any(|table| table == "oacp_format") {
+        return Err(Error::Refused(format!("{location} holds another program's tables; give oacp an empty database")));
+    }
+    let version = number(&query("SELECT version FROM oacp_format").rows_in(connection).await?)?;
+    if !(1..=VERSION).contains(&version) {
+        return Err(Error::Refused(format!(
+            "{location} has format {version} from a newer oacp, and this one reads up to {VERSION}; upgrade oacp"
+        )));
+    }
+    Ok(version)
+}
