@@ -77,7 +77,8 @@ impl Store {
         }
         let (key, commits) = ((T::KIND, id.to_owned()), self.feed().document_commits());
         if let Some((_, found)) = self.0.cache.0.get(&key).filter(|(as_of, _)| *as_of == commits) {
-            return Ok(found.and_then(|document| document.downcast().ok()));
+            let found = found.and_then(|document| document.downcast::<T>().ok());
+            return Ok(found.filter(|document| document.expires_at().is_none_or(|end| end > Timestamp::now())));
         }
         let found: Option<Arc<T>> = self.get(id).await?.map(Arc::new);
         self.0.cache.0.insert(key, (commits, found.clone().map(|document| document as _)));

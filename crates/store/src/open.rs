@@ -128,12 +128,16 @@ async fn pools(location: &Location) -> Result<(Pool, Pool)> {
         first.map_err(|_| Error::Unavailable("no answer within 10 s".into()))??;
     }
     let writes = pool(&url, 1, writer)?;
-    schema::migrate(&writes, location).await?;
     let reads = match location {
         Location::Memory => writes.clone(),
         Location::File(_) => pool(&url, 4, reader)?,
         Location::Postgres(_) => pool(&url, 8, reader)?,
     };
+    if let Location::File(_) = location {
+        // The writer's settings change the file, so a reader finds out first whether we may.
+        schema::version(&mut reads.acquire().await?, location).await?;
+    }
+    schema::migrate(&writes, location).await?;
     Ok((writes, reads))
 }
 

@@ -1,8 +1,10 @@
 //! The one writer: it drains a queue, commits once, and only then answers and notifies.
 
 use std::any::Any;
+use std::panic::AssertUnwindSafe;
 use std::time::Instant;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use oacp_protocol::Json;
 use tokio::sync::{mpsc, oneshot};
@@ -177,7 +179,9 @@ impl Tx {
     ) -> Result<Result<T>> {
         let changes_before = self.changes.len();
         self.connection.script("SAVEPOINT work").await?;
-        match work(self).await {
+        // A panic would otherwise end the writer, and with it every later write.
+        let outcome = AssertUnwindSafe(async { work(self).await }).catch_unwind().await;
+        match outcome.unwrap_or_else(|_| Err(Error::Corrupt("the code that changes it panicked".into()))) {
             Ok(value) => self.connection.script("RELEASE work").await.map(|()| Ok(value)),
             Err(error) => {
                 self.changes.truncate(changes_before);

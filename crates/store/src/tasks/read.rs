@@ -128,18 +128,20 @@ impl Store {
         filter: &ScopeQuery,
         limit: usize,
     ) -> Result<(Vec<Stored<T>>, i64)> {
+        // Sorting one context costs less than walking the whole scope by time, which `+ 0` rules out.
+        let updated = if filter.context_id.is_some() { "updated_at + 0" } else { "updated_at" };
         let matching = query(" FROM tasks WHERE scope = ?")
             .bind(filter.scope.as_str())
             .when(" AND context_id = ?", filter.context_id.as_deref())
             .when(" AND state || '' = ?", filter.state.map(State::as_str))
-            .when(" AND updated_at >= ?", filter.updated_after.map(|time| time.0));
+            .when(&format!(" AND {updated} >= ?"), filter.updated_after.map(|time| time.0));
         let total = number(&query("SELECT COUNT(*)").append(matching.clone()).rows(&self.0.reads).await?)?;
         let mut page = query("SELECT seq, body").append(matching);
         if let Some((time, seq)) = filter.after {
-            page =
-                page.push(" AND updated_at <= ? AND (updated_at < ? OR seq < ?)").bind(time.0).bind(time.0).bind(seq);
+            page = page.push(&format!(" AND {updated} <= ? AND (updated_at < ? OR seq < ?)"));
+            page = page.bind(time.0).bind(time.0).bind(seq);
         }
-        let page = page.push(" ORDER BY updated_at DESC, seq DESC LIMIT ?").bind(limit as i64);
+        let page = page.push(&format!(" ORDER BY {updated} DESC, seq DESC LIMIT ?")).bind(limit as i64);
         Ok((bodies(&page.rows(&self.0.reads).await?)?, total))
     }
 
