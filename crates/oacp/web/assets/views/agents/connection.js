@@ -1,0 +1,75 @@
+// How to reach an agent: what its card declares, and what the operator sets over it.
+
+import { change, path } from "../../core/api.js";
+import { component, h } from "../../core/vnode.js";
+import { field, form } from "../../ui/forms.js";
+import { badge, card, nothing, notice, section } from "../../ui/layout.js";
+import { some } from "../../ui/text.js";
+import { toast } from "../../ui/toasts.js";
+import { authFields, authLabel, isSupported, readAuth } from "./auth.js";
+
+/** @import { AgentDetail, Interface, Scheme } from "../../core/types.js" */
+/** @import { Values } from "../../ui/forms.js" */
+
+/** @param {AgentDetail} detail */
+export function connectionTab(detail) {
+  const { interfaces, security } = detail;
+  const schemes = some(security, 10, (shown) => h("ul.list", shown.map(schemeItem)));
+  const declared = [
+    section(
+      { title: "Declared endpoints" },
+      some(interfaces, 10, (shown) => h("ul.list", shown.map(interfaceItem))),
+    ),
+    section(
+      { title: "Declared security" },
+      security.length > 0 ? schemes : nothing("The card asks for no credentials."),
+    ),
+  ];
+  return h("div.columns", section({ title: "Your settings" }, card(settings(detail))), h("div.stack.loose", declared));
+}
+
+/** @param {Interface} declared */
+function interfaceItem({ url, protocolBinding, protocolVersion, tenant }) {
+  return h("li", h("code", url), h("p.hint", `${protocolBinding} ${protocolVersion}`, tenant && `, tenant ${tenant}`));
+}
+
+/** @param {Scheme} scheme */
+function schemeItem(scheme) {
+  const kind = h("div.row", authLabel(scheme), !isSupported(scheme) && badge("warn", "Not supported"));
+  return h("li", kind, h("p.hint", [scheme.name, scheme.header, scheme.tokenUrl].filter(Boolean).join(" · ")));
+}
+
+const settings = component(() => {
+  // A new key empties the secret's field once it is stored.
+  let saves = 0;
+  return (/** @type {AgentDetail} */ { agent, connection, security, requiredExtensions }) => {
+    const save = async (/** @type {Values} */ values) => {
+      const body = {
+        endpoint: values.text("endpoint") || null,
+        extensions: values.words("extensions"),
+        auth: readAuth(values),
+      };
+      await change("PUT", path`/agents/${agent.id}/connection`, body);
+      saves += 1;
+      toast("Connection saved");
+    };
+    const missing = requiredExtensions.filter((uri) => !connection.extensions.includes(uri));
+    return form(
+      "Save",
+      save,
+      authFields({ schemes: security, stored: connection.auth }, String(saves)),
+      connection.authOrigin && h("p.hint", `The stored credentials are sent only to ${connection.authOrigin}`),
+      field(
+        "Endpoint override",
+        { name: "endpoint", type: "url", value: connection.endpoint ?? "" },
+        "Called in place of the card's endpoint.",
+      ),
+      field(
+        "Extensions",
+        { name: "extensions", value: connection.extensions.join(" ") },
+        "URIs to send in A2A-Extensions, separated by spaces.",
+      ),
+      missing.length > 0 && notice("warn", "The card requires these extensions: ", h("code", missing.join(" "))),
+    );
+  };
+});
