@@ -25,7 +25,8 @@ async fn ledger(store: &Store) -> Vec<TaskRow> {
     writes.into_iter().map(|write| write.row).collect()
 }
 
-type Condition = (fn(&mut TaskFilter), fn(&TaskRow) -> bool);
+type Predicate = fn(&TaskRow) -> bool;
+type Condition = (fn(&mut TaskFilter), Predicate);
 
 fn is(value: &Option<String>, wanted: &str) -> bool {
     value.as_deref() == Some(wanted)
@@ -73,14 +74,14 @@ async fn a_callers_tasks_page_by_last_update_without_loss_among_ties() {
     rows.retain(|row| is(&row.scope, "s0"));
     rows.sort_by_key(|row| std::cmp::Reverse((row.updated_at, row.seq)));
     let all = || ScopeQuery { scope: "s0".into(), ..ScopeQuery::default() };
-    let cases: [(_, fn(&&TaskRow) -> bool); 4] = [
+    let cases: [(_, Predicate); 4] = [
         (all(), |_| true),
         (ScopeQuery { context_id: Some("c1".into()), ..all() }, |row| is(&row.context_id, "c1")),
         (ScopeQuery { state: Some(State::Failed), ..all() }, |row| row.state == State::Failed),
         (ScopeQuery { updated_after: Some(Timestamp(9)), ..all() }, |row| row.updated_at.0 >= 9),
     ];
     for (mut query, holds) in cases {
-        let matches: Vec<&TaskRow> = rows.iter().filter(holds).collect();
+        let matches: Vec<&TaskRow> = rows.iter().filter(|row| holds(row)).collect();
         for expected in matches.chunks(7) {
             let (page, total) = store.scope_tasks::<String>(&query, 7).await.unwrap();
             assert!(page.iter().map(|stored| &stored.document).eq(expected.iter().map(|row| &row.id)), "{query:?}");
