@@ -61,15 +61,15 @@ impl Decoder {
                 metadata: fields.json("metadata"),
             }),
             "artifactUpdate" => Event::ArtifactUpdate(self.artifact_update(&fields)?),
-            _ => Event::Message(self.message_from(&fields, Role::Agent)?),
+            _ => Event::Message(self.message_from(&fields)),
         })
     }
 
     fn task_from(&mut self, fields: &Object) -> Result<Task> {
         let mut artifacts = IndexMap::new();
-        for (position, value) in fields.items("artifacts").into_iter().enumerate() {
-            let mut artifact = self.artifact(value)?;
-            if artifact.artifact_id.is_empty() || artifacts.contains_key(&artifact.artifact_id) {
+        for (position, value) in fields.items("artifacts").into_iter().filter(|value| !value.is_null()).enumerate() {
+            let mut artifact = self.artifact(value).unwrap_or_else(|_| Artifact::new("", self.parts(Some(value))));
+            while artifact.artifact_id.is_empty() || artifacts.contains_key(&artifact.artifact_id) {
                 artifact.artifact_id = format!("{}#{position}", artifact.artifact_id);
             }
             artifacts.insert(artifact.artifact_id.clone(), artifact);
@@ -102,10 +102,7 @@ impl Decoder {
             return Ok(Status { state: self.state(Some(value)), ..Status::default() });
         }
         let fields = self.object(value, "status")?;
-        let message = match fields.get("message").or_else(|| fields.get("update")) {
-            Some(value) => Some(self.message(value)?),
-            None => None,
-        };
+        let message = fields.get("message").or_else(|| fields.get("update")).and_then(|value| self.message(value).ok());
         let timestamp = fields.text("timestamp").and_then(|text| self.time(&text));
         Ok(Status { state: self.state(fields.get("state")), message, timestamp })
     }
@@ -138,20 +135,20 @@ impl Decoder {
             return Ok(Message { parts: vec![Part::text(text)], ..Message::default() });
         }
         let fields = self.object(value, "a message")?;
-        self.message_from(&fields, Role::Agent)
+        Ok(self.message_from(&fields))
     }
 
-    fn message_from(&mut self, fields: &Object, default_role: Role) -> Result<Message> {
-        Ok(Message {
+    fn message_from(&mut self, fields: &Object) -> Message {
+        Message {
             message_id: self.required_id(fields, "messageId"),
             context_id: self.context_id(fields),
             task_id: fields.text("taskId"),
-            role: fields.text("role").and_then(|name| role(&name)).unwrap_or(default_role),
-            parts: self.parts(fields.get("parts").or_else(|| fields.get("content")))?,
+            role: fields.text("role").and_then(|name| role(&name)).unwrap_or(Role::Agent),
+            parts: self.parts(fields.get("parts").or_else(|| fields.get("content"))),
             metadata: fields.json("metadata"),
             extensions: fields.texts("extensions"),
             reference_task_ids: fields.texts("referenceTaskIds"),
-        })
+        }
     }
 
     fn artifact(&mut self, value: Value) -> Result<Artifact> {
@@ -160,15 +157,18 @@ impl Decoder {
             artifact_id: self.required_id(&fields, "artifactId"),
             name: fields.text("name"),
             description: fields.text("description"),
-            parts: self.parts(fields.get("parts"))?,
+            parts: self.parts(fields.get("parts")),
             metadata: fields.json("metadata"),
             extensions: fields.texts("extensions"),
         })
     }
 
-    fn parts(&mut self, value: Option<Value>) -> Result<Vec<Part>> {
-        let Some(value) = value else { return Ok(Vec::new()) };
-        let items = value.array().ok_or_else(|| DecodeError("parts must be a list".into()))?;
+    fn parts(&mut self, value: Option<Value>) -> Vec<Part> {
+        let Some(value) = value else { return Vec::new() };
+        let items = value.array().unwrap_or_else(|| {
+            self.findings.note(Quirk::WrongType, "parts is not a list");
+            vec![value]
+        });
         let forgiving = |item: Value| {
             // An answer is worth more than its form: what we cannot read is kept as text or data.
             self.part(item).unwrap_or_else(|_| {
@@ -176,7 +176,7 @@ impl Decoder {
                 item.string().map_or_else(|| Content::Data(item.to_json()).into(), Part::text)
             })
         };
-        Ok(items.into_iter().map(forgiving).collect())
+        items.into_iter().map(forgiving).collect()
     }
 
     fn part(&mut self, value: Value) -> Result<Part> {
@@ -200,7 +200,7 @@ impl Decoder {
             )
         } else if text.is_some() {
             Content::Text(String::new())
-        } else if fields.has("raw") || file.has("bytes") {
+        } else if fields.has("raw") || file.has("bytes") || file.has("fileWithBytes") {
             Content::Raw(String::new())
         } else {
             return Err(DecodeError("a part needs one of text, raw, url and data".into()));
@@ -211,7 +211,8 @@ impl Decoder {
     }
 
     fn object<'a>(&mut self, value: Value<'a>, what: &str) -> Result<Object<'a>> {
-        let fields = value.object().ok_or_else(|| DecodeError(format!("{what} must be an object")))?;
+        let fields = value.object().ok_or_else(|| DecodeError(format!("{what} must be an object")));
+        let fields = fields.inspect_err(|error| self.findings.note(Quirk::WrongType, &error.0))?;
         if fields.has_snake_case() {
             self.findings.note(Quirk::SnakeCase, "in answers");
         }
