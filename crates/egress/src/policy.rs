@@ -105,6 +105,14 @@ impl Policy {
         }
     }
 
+    /// Checks all that a name resolved to. One refused address refuses the name.
+    pub fn check_answer(&self, host: &str, addresses: &[IpAddr], plain: bool) -> Result<(), Error> {
+        addresses.iter().try_for_each(|address| self.check_address(host, *address, plain))?;
+        // A name that is both public and private would let a public document pass for a private one.
+        let is_mixed = addresses.iter().any(|address| classify(*address) != classify(addresses[0]));
+        if is_mixed { Err(Error::Blocked(host.to_owned())) } else { Ok(()) }
+    }
+
     /// Checks one address of `host`, to be reached over http (`plain`) or https.
     pub fn check_address(&self, host: &str, address: IpAddr, plain: bool) -> Result<(), Error> {
         match classify(address) {

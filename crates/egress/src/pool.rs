@@ -105,11 +105,7 @@ impl Resolve for Guard {
         Box::pin(async move {
             let addresses =
                 answer.await.ok().filter(|found| !found.is_empty()).ok_or_else(|| Error::Dns(host.clone()))?;
-            addresses.iter().try_for_each(|address| policy.check_address(&host, *address, plain))?;
-            // A name that is both public and private would let a public document pass for a private one.
-            if addresses.iter().any(|address| crate::classify(*address) != crate::classify(addresses[0])) {
-                return Err(Error::Blocked(host).into());
-            }
+            policy.check_answer(&host, &addresses, plain)?;
             Ok(Box::new(addresses.into_iter().map(|ip| SocketAddr::new(ip, 0))) as Addrs)
         })
     }
