@@ -95,6 +95,7 @@ impl Client {
             // An error counts as a refusal only when it is the whole answer.
             Err(error) => match timeout(AFTER_REFUSAL, answer.next(trace)).await {
                 Ok(Some(Ok(event))) => Ok((event, answer)),
+                Ok(Some(Err(later))) if later.code().is_some() && !later.is_refusal() => Err(later),
                 _ => Err(error),
             },
         }

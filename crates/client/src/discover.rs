@@ -172,6 +172,7 @@ impl Walk<'_> {
                         self.add(Found { card_url, alias: entry.text("displayName"), tenant: None, public });
                     }
                 }
+                (AI_CATALOG_TYPE, Some(link)) if base.join(&link).is_ok_and(|url| self.catalogs.contains(&url)) => {}
                 (AI_CATALOG_TYPE, link) if depth >= MAX_DEPTH => {
                     self.fail(
                         &link.unwrap_or_else(|| base.to_string()),

@@ -74,7 +74,8 @@ impl Endpoint {
         let declared = &interface.url;
         let bad =
             || CallError::NotMade("the card's endpoint is not an http or https URL; set an endpoint override".into());
-        let mut url = card_url.join(declared).ok().filter(|url| url.scheme().starts_with("http")).ok_or_else(bad)?;
+        let mut url =
+            card_url.join(declared).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(bad)?;
         url.set_fragment(None);
         if Url::parse(declared).is_err() {
             findings.note(Quirk::RelativeEndpoint, declared);

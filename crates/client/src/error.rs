@@ -60,6 +60,9 @@ fn transport_hint(error: &Transport) -> &'static str {
             ". If the card names the wrong address, set an endpoint override in the agent's connection; \
              if the address is right, open it with --allow-host"
         }
+        Transport::BadUrl(_) | Transport::PlainHttp(_) | Transport::Dns(_) => {
+            ". If the card names a local or container address, set an endpoint override in the agent's connection"
+        }
         _ => "",
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use oacp_egress::Error;
 use sse_stream::SseByteStream;
@@ -34,7 +34,11 @@ pub fn frames(
     cap: usize,
 ) -> BoxStream<'static, Result<Bytes, Error>> {
     match framing {
-        Framing::Events => events(chunks, cap).boxed(),
+        // The parser would read on after an event that was too large, but `try_unfold` ends at an error.
+        Framing::Events => stream::try_unfold(events(chunks, cap).boxed(), |mut events| async {
+            Ok(events.try_next().await?.map(|data| (data, events)))
+        })
+        .boxed(),
         Framing::Lines => {
             let reader = StreamReader::new(chunks.map_err(std::io::Error::other));
             let lines = FramedRead::new(reader, AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), cap));

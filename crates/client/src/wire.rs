@@ -85,7 +85,8 @@ pub(crate) fn failure(binding: Binding, operation: Operation, status: u16, body:
         (501, _) => Some(Code::UNSUPPORTED),
         _ => None,
     };
-    match (fault.filter(|fault| has_code && fault.code.0 < 0), bare_code.or(implied)) {
+    // Outside a JSON-RPC envelope, a positive code is only the HTTP status again.
+    match (fault.filter(|fault| has_code && (fault.code.0 < 0 || fields.has("jsonrpc"))), bare_code.or(implied)) {
         (Some(fault), _) => CallError::Fault { fault, status },
         (None, Some(code)) => CallError::Fault { fault: Fault::new(code, said), status },
         (None, None) => CallError::Http { status, excerpt: said },

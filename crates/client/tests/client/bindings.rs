@@ -1,0 +1,106 @@
+use oacp_protocol::{Code, Quirk, State, Style};
+use serde_json::json;
+
+use crate::mock::{Mock, REST_V1, REST_V03, done, html, plain, task};
+
+/// Sends, streams, gets, cancels and subscribes, as tenant `acme`.
+async fn every_operation(style: Style, path: &str) -> Mock {
+    let agent = Mock::script([done()]).await;
+    let mut caller = agent.caller(style);
+    (caller.target.endpoint.url, caller.target.endpoint.tenant) = (agent.at(path), Some("acme".into()));
+    for streaming in [false, true] {
+        caller.target.endpoint.streaming = streaming;
+        assert_eq!(caller.send().await.unwrap(), [State::Completed]);
+    }
+    for event in [caller.get("a/b").await, caller.cancel("t").await, caller.subscribe("t").await] {
+        assert_eq!(event.unwrap().state(), Some(State::Completed));
+    }
+    assert_eq!(agent.each(|asked| asked.header("a2a-version").to_owned()), [style.dialect.version(); 5]);
+    assert_eq!(agent.each(|asked| asked.header("accept").contains("event-stream")), [false, true, false, false, true]);
+    agent
+}
+
+#[tokio::test]
+async fn json_rpc_1_0_sends_the_tenant_and_adds_no_slash() {
+    let agent = every_operation(Style::V1, "/rpc?k=v").await;
+    assert_eq!(agent.methods(), ["SendMessage", "SendStreamingMessage", "GetTask", "CancelTask", "SubscribeToTask"]);
+    assert_eq!(agent.each(|asked| asked.line.clone()), ["POST /rpc?k=v"; 5]);
+    assert_eq!(agent.each(|asked| asked.json()["params"]["tenant"].clone()), ["acme"; 5]);
+}
+
+#[tokio::test]
+async fn json_rpc_0_3_has_its_own_methods_and_strips_no_slash() {
+    let agent = every_operation(Style::V03, "/rpc/").await;
+    assert_eq!(agent.methods(), ["message/send", "message/stream", "tasks/get", "tasks/cancel", "tasks/resubscribe"]);
+    assert_eq!(agent.each(|asked| asked.line.clone()), ["POST /rpc/"; 5]);
+    assert_eq!(agent.asked()[2].json()["params"], json!({"id": "a/b"}));
+}
+
+#[tokio::test]
+async fn http_json_1_0_has_the_tenant_in_the_path() {
+    let expected = [
+        "POST /a2a/acme/message:send?k=v",
+        "POST /a2a/acme/message:stream?k=v",
+        "GET /a2a/acme/tasks/a%2Fb?k=v",
+        "POST /a2a/acme/tasks/t:cancel?k=v",
+        "POST /a2a/acme/tasks/t:subscribe?k=v",
+    ];
+    assert_eq!(every_operation(REST_V1, "/a2a?k=v").await.each(|asked| asked.line.clone()), expected);
+}
+
+#[tokio::test]
+async fn http_json_0_3_is_a_dialect_of_its_own() {
+    let agent = every_operation(REST_V03, "/a2a/").await;
+    let expected = [
+        "POST /a2a/v1/message:send",
+        "POST /a2a/v1/message:stream",
+        "GET /a2a/v1/tasks/a%2Fb",
+        "POST /a2a/v1/tasks/t:cancel",
+        "GET /a2a/v1/tasks/t:subscribe",
+    ];
+    assert_eq!(agent.each(|asked| asked.line.clone()), expected);
+    let sent = agent.asked()[0].json();
+    assert_eq!(
+        (&sent["message"]["content"], &sent["configuration"]["blocking"]),
+        (&json!([{"text": "Hi"}]), &json!(true))
+    );
+}
+
+#[tokio::test]
+async fn a_404_means_a_lost_task_only_over_http_json() {
+    let agent = Mock::script([html().status(404)]).await;
+    for (style, code) in
+        [(REST_V03, Some(Code::TASK_NOT_FOUND)), (REST_V1, Some(Code::TASK_NOT_FOUND)), (Style::V1, None)]
+    {
+        assert_eq!(agent.caller(style).get("t").await.unwrap_err().code(), code);
+    }
+}
+
+#[tokio::test]
+async fn http_json_errors_are_read_by_reason_then_code_then_status() {
+    let by_reason = json!({"error": {"code": 400, "message": "No", "details": [{"reason": "TASK_NOT_CANCELABLE"}]}});
+    for reply in [plain(by_reason).status(400), plain(json!({"code": -32002})).status(400), html().status(409)] {
+        let error = Mock::script([reply]).await.caller(REST_V1).cancel("t").await.unwrap_err();
+        assert_eq!(error.code(), Some(Code::NOT_CANCELABLE));
+    }
+}
+
+#[tokio::test]
+async fn a_redirected_post_is_sent_on_with_the_same_body() {
+    for status in [307, 308] {
+        let agent = Mock::script([html().status(status).header("location", "/rpc/"), done()]).await;
+        let mut caller = agent.caller(Style::V1);
+        assert!(caller.send().await.is_ok() && caller.found(Quirk::Redirected));
+        let asked = agent.asked();
+        assert_eq!((&*asked[1].line, &asked[1].body), ("POST /rpc/", &asked[0].body));
+    }
+}
+
+#[tokio::test]
+async fn a_faultless_agent_leaves_no_findings_and_a_null_error_leaves_one() {
+    let mut with_null = task(State::Completed);
+    with_null["error"] = json!(null);
+    let mut caller = Mock::script([done(), plain(with_null)]).await.caller(Style::V1);
+    assert!(caller.send().await.is_ok() && caller.trace.findings.is_empty());
+    assert!(caller.send().await.is_ok() && caller.found(Quirk::NullError));
+}

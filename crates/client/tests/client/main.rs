@@ -1,0 +1,15 @@
+//! The client's tests, against scripted agents on loopback.
+#![cfg(test)]
+
+mod bindings;
+mod cards;
+mod discovery;
+mod endpoints;
+mod errors;
+mod fallback;
+mod framing;
+mod logins;
+mod mock;
+mod oauth;
+mod streams;
+mod traces;
