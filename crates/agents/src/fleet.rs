@@ -59,8 +59,14 @@ pub struct Fleet {
 type Addressed = (Origin, Option<String>);
 
 impl Fleet {
+    /// Addresses a registry id, or `own:ALIAS`.
     pub async fn address(&self, agent_id: &str) -> oacp_registry::Result<Addressed> {
-        self.address_record(&self.registry.record(agent_id).await?).await
+        match agent_id.strip_prefix("own:") {
+            Some(alias) => {
+                Ok((self.address_own(alias).ok_or(oacp_registry::Error::NotFound("published agent"))?, None))
+            }
+            None => self.address_record(&self.registry.record(agent_id).await?).await,
+        }
     }
 
     async fn address_record(&self, record: &Record) -> oacp_registry::Result<Addressed> {
@@ -107,9 +113,6 @@ impl Fleet {
 
     /// Addresses the next task of a conversation, unless its agent is gone.
     pub async fn address_again(&self, earlier: &Origin) -> oacp_registry::Result<Option<Addressed>> {
-        if let Some(alias) = earlier.agent_id.strip_prefix("own:") {
-            return Ok(self.address_own(alias).map(|origin| (origin, None)));
-        }
         if earlier.direction == Direction::Inbound || earlier.route.as_ref().is_some_and(|route| route.delegated) {
             let fresh = Origin::new(earlier.direction, String::new(), String::new());
             return Ok(Some((Origin { id: fresh.id, seq: fresh.seq, ..earlier.clone() }, None)));

@@ -64,7 +64,7 @@ impl ClientSettings {
     pub const REGISTRY: &str = "registry";
 
     /// What the tools may reach. Local mode does not widen it: a model's reach is not the operator's.
-    pub(crate) fn policy(&self) -> Policy {
+    pub fn policy(&self) -> Policy {
         Policy {
             private: self.allow_private_hosts,
             public_http: true,
@@ -89,6 +89,11 @@ pub struct Peer {
 }
 
 impl Peer {
+    pub fn check_name(name: &str) -> Result<(), &'static str> {
+        let is_word = !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c.is_control() || c == '/');
+        is_word.then_some(()).ok_or("a peer's name must be one word with no slash")
+    }
+
     /// What a token in the file is encrypted for, so that it cannot be moved to a peer elsewhere.
     pub fn token_purpose(base_url: &Url) -> String {
         format!("peer {}", base_url.origin().ascii_serialization())

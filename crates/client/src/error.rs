@@ -49,7 +49,8 @@ impl CallError {
         matches!(self.code(), Some(Code::METHOD_NOT_FOUND | Code::UNSUPPORTED))
     }
 
-    pub(crate) fn suggests_other_dialect(&self) -> bool {
+    /// Whether the refusal may only mean that the agent speaks the other version.
+    pub fn suggests_other_dialect(&self) -> bool {
         matches!(self.code(), Some(Code::METHOD_NOT_FOUND | Code::INVALID_PARAMS | Code::VERSION))
     }
 }

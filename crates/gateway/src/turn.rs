@@ -193,7 +193,7 @@ impl Recorder {
                 match item {
                     Emitted::Log(text) => task.push(Step::Log(text.clone())),
                     Emitted::Event(event) if task.mailbox == Mailbox::Sending => {
-                        drop(task.absorb(event.clone(), Cause::Update, Via::Local))
+                        task.absorb(event.clone(), Cause::Update, Via::Local);
                     }
                     Emitted::Event(_) => {}
                 }

@@ -56,10 +56,16 @@ impl Style {
     /// The parameters of a send.
     pub fn send(self, request: &SendRequest, tenant: Option<&str>) -> Json {
         let options = object().some("historyLength", request.history_length);
+        let webhook_key = match (self.dialect, self.is_protobuf()) {
+            (Dialect::V1, _) => "taskPushNotificationConfig",
+            (Dialect::V03, true) => "pushNotification",
+            (Dialect::V03, false) => "pushNotificationConfig",
+        };
+        let options = options.some(webhook_key, request.push.as_ref().map(|config| self.webhook(config).build()));
         let params = match self.dialect {
             Dialect::V1 => {
                 let options = options.some("returnImmediately", request.return_immediately.then_some(true));
-                let asked = request.return_immediately || request.history_length.is_some();
+                let asked = request.return_immediately || request.history_length.is_some() || request.push.is_some();
                 let params = object().some("tenant", tenant).field("message", &request.message);
                 params.some("configuration", asked.then(|| options.build()))
             }
@@ -79,7 +85,7 @@ impl Style {
         object().some("tenant", tenant.filter(|_| self.dialect == Dialect::V1)).field("id", id).build()
     }
 
-    pub fn push_config(self, task_id: &str, config: &PushConfig) -> Json {
+    fn webhook(self, config: &PushConfig) -> Builder {
         let authentication = config.authentication.as_ref().map(|auth| {
             let scheme = match self.dialect {
                 Dialect::V1 => object().field("scheme", &auth.scheme),
@@ -88,7 +94,11 @@ impl Style {
             scheme.some("credentials", auth.credentials.as_ref()).build()
         });
         let fields = object().some("id", config.id.as_ref()).field("url", &config.url);
-        let fields = fields.some("token", config.token.as_ref()).some("authentication", authentication);
+        fields.some("token", config.token.as_ref()).some("authentication", authentication)
+    }
+
+    pub fn push_config(self, task_id: &str, config: &PushConfig) -> Json {
+        let fields = self.webhook(config);
         match self.dialect {
             Dialect::V1 => fields.field("taskId", task_id).build(),
             Dialect::V03 => object().field("taskId", task_id).field("pushNotificationConfig", &fields.build()).build(),

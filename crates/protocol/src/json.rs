@@ -249,6 +249,15 @@ impl Builder {
         self
     }
 
+    /// Adds every member of an object that we wrote ourselves.
+    pub fn members(mut self, object: &str) -> Self {
+        if let Some(members) = object.get(1..object.len().saturating_sub(1)).filter(|members| !members.is_empty()) {
+            self.0.push(if self.0.is_empty() { b'{' } else { b',' });
+            self.0.extend_from_slice(members.as_bytes());
+        }
+        self
+    }
+
     /// Adds the member unless the value is absent.
     pub fn some<T: Serialize>(self, name: &str, value: Option<T>) -> Self {
         match value {

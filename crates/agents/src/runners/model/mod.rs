@@ -19,6 +19,7 @@ use crate::tools::Tools;
 /// The most text of earlier turns that a prompt carries; the oldest goes first.
 const MEMORY_BYTES: usize = 200_000;
 
+#[derive(Clone)]
 pub struct ModelSettings {
     pub alias: String,
     pub provider: (ProviderKind, Provider),

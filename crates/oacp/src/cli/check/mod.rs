@@ -1,0 +1,160 @@
+//! `oacp check`: holds an agent to its own card, with the code that the panel calls it with.
+
+mod report;
+mod trial;
+mod webhook;
+
+use std::time::Duration;
+
+use oacp_client::{Auth, Client, Endpoint, Fetch, Found, Login, OwnPorts, Target};
+use oacp_egress::header::{HeaderMap, HeaderName, HeaderValue};
+use oacp_protocol::card::{Card, Document, Validation};
+use oacp_protocol::{Findings, Json, Quirk};
+use oacp_store::secrets::SecretString;
+use report::{Report, Verdict};
+use trial::Trial;
+use url::Url;
+
+use super::discover::{reach, typed_url};
+use super::terminal::{self, Format, FormatFlag, Spinner};
+use super::{Exit, Result};
+use crate::settings::{TrustFlags, seconds};
+
+/// Each one may cost the agent a few tasks.
+const MAX_INTERFACES: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// The agent's card, or its base URL
+    #[arg(value_name = "URL", value_parser = typed_url)]
+    address: Url,
+    /// Also run this as a task over each interface and capability
+    #[arg(long, value_name = "TEXT")]
+    send: Option<String>,
+    /// Fail on any finding, not just on faults
+    #[arg(long)]
+    strict: bool,
+    /// Bearer token; it goes only to the origin of URL
+    #[arg(long, env = "OACP_AGENT_TOKEN", hide_env_values = true)]
+    token: Option<SecretString>,
+    /// An API key, as "Name: value"; likewise
+    #[arg(long, value_parser = key_header, conflicts_with = "token", value_name = "HEADER")]
+    header: Option<Auth>,
+    /// An extension to ask for (repeatable)
+    #[arg(long, value_name = "URI")]
+    extension: Vec<String>,
+    /// How long each task may take
+    #[arg(long, default_value = "60", value_parser = seconds, value_name = "SECONDS")]
+    timeout: Duration,
+    #[command(flatten)]
+    trust: TrustFlags,
+    #[command(flatten)]
+    format: FormatFlag,
+}
+
+fn key_header(text: &str) -> Result<Auth, String> {
+    let (name, value) = text.split_once(':').ok_or("must be written as \"Name: value\"")?;
+    let auth = Auth::Header { name: name.into(), value: value.into() };
+    auth.validate().map(|()| auth)
+}
+
+impl Check {
+    pub async fn run(self) -> Result {
+        if self.send.as_ref().is_some_and(|text| text.trim().is_empty()) {
+            return Err(Exit::Usage.because("--send needs some text"));
+        }
+        let (client, spinner) = (Client::new(self.trust.egress()?), Spinner::new("Checking"));
+        let mut report = Report::new(&self.address);
+        match self.find(&client).await {
+            Ok((found, document)) => self.check_agent(&client, &found, &document, &mut report).await,
+            Err(why) => report.add("card", Verdict::Fault, why),
+        }
+        drop(spinner);
+        let works = report.conclude(self.strict);
+        match self.format.output {
+            Format::Json => terminal::json(Json::of(&report).get())?,
+            Format::Table => terminal::lines(&report.to_string())?,
+        }
+        if works { Ok(()) } else { Err(Exit::Error.because("")) }
+    }
+
+    fn login(&self) -> Option<Login> {
+        let auth = self.header.clone().or_else(|| self.token.clone().map(|token| Auth::Bearer { token }))?;
+        Some(Login { origin: self.address.origin(), auth, grant_policy: reach(false) })
+    }
+
+    /// The one agent at the address. Its `public` says whether its endpoints must be public too.
+    async fn find(&self, client: &Client) -> Result<(Found, Document), String> {
+        let fetch = |public| Fetch { login: self.login(), ..Fetch::new(reach(public)) };
+        let listing = client.discover(&self.address, &fetch(false), false).await;
+        let own_card = |found: &&Found| found.alias.is_none() && found.card_url.origin() == self.address.origin();
+        let found = match &listing.agents[..] {
+            [] => {
+                return Err(listing
+                    .failures
+                    .first()
+                    .map_or("it lists no agents".into(), |failure| failure.reason.clone()));
+            }
+            [only] => only,
+            several => several.iter().find(own_card).ok_or_else(|| {
+                let cards: Vec<&str> = several.iter().take(10).map(|found| found.card_url.as_str()).collect();
+                format!("this is a catalog of {} agents; check one of them: {}", several.len(), cards.join(" "))
+            })?,
+        };
+        let fetched = client.card(&found.card_url, &fetch(found.public)).await.map_err(|why| why.to_string())?;
+        Ok((Found { public: found.public || fetched.public, ..found.clone() }, fetched.body))
+    }
+
+    async fn check_agent(&self, client: &Client, found: &Found, document: &Document, report: &mut Report) {
+        let card = &document.card;
+        report.name = Some(card.name.clone());
+        let is_strict = Document::parse(document.text.as_bytes(), Validation::Strict).is_ok();
+        report.add(
+            "card",
+            Verdict::Ok,
+            format!("{}{}", found.card_url, if is_strict { ", valid for a strict ADP registry too" } else { "" }),
+        );
+        report.findings.merge(&card.findings);
+        if card.findings.has(Quirk::NoUsableInterface) {
+            report.add("interfaces", Verdict::Fault, "none is JSON-RPC or HTTP+JSON, so nothing could be tried");
+        }
+        for (position, interface) in card.interfaces.iter().enumerate() {
+            let Some(style) = interface.style().filter(|_| position < MAX_INTERFACES) else {
+                report.add(
+                    &interface.protocol_binding,
+                    Verdict::Skipped,
+                    "oacp tries the first 8 interfaces, if they are JSON-RPC or HTTP+JSON",
+                );
+                continue;
+            };
+            let mut findings = Findings::default();
+            match Endpoint::of(interface, card, &found.card_url, &OwnPorts::default(), &mut findings) {
+                Ok(endpoint) => self.trial(client, endpoint, found, card, report).run(self.send.as_deref()).await,
+                Err(why) => report.add(&style.to_string(), Verdict::Fault, why.to_string()),
+            }
+            report.findings.merge(&findings);
+        }
+    }
+
+    fn trial<'a>(
+        &self,
+        client: &'a Client,
+        endpoint: Endpoint,
+        found: &Found,
+        card: &'a Card,
+        report: &'a mut Report,
+    ) -> Trial<'a> {
+        let extensions = HeaderValue::try_from(self.extension.join(",")).ok().filter(|uris| !uris.is_empty());
+        let names = ["a2a-extensions", "x-a2a-extensions"].map(HeaderName::from_static);
+        let headers: HeaderMap = names.into_iter().filter_map(|name| Some((name, extensions.clone()?))).collect();
+        let (declared, target) = (endpoint.style, Target::new(endpoint, reach(found.public)));
+        Trial {
+            client,
+            card,
+            declared,
+            target: Target { login: self.login(), headers, ..target },
+            patience: self.timeout,
+            report,
+        }
+    }
+}

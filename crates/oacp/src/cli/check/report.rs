@@ -1,0 +1,79 @@
+//! What a check found.
+
+use std::fmt;
+
+use oacp_protocol::text::excerpt;
+use oacp_protocol::{Finding, Findings};
+use serde::{Serialize, Serializer};
+use url::Url;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Ok,
+    Skipped,
+    /// The agent does not do what its card says.
+    Fault,
+}
+
+#[derive(Serialize)]
+struct Step {
+    name: String,
+    verdict: Verdict,
+    detail: String,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    url: Url,
+    pub name: Option<String>,
+    ok: bool,
+    checks: Vec<Step>,
+    #[serde(serialize_with = "views")]
+    pub findings: Findings,
+}
+
+fn views<S: Serializer>(findings: &Findings, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(findings.iter().map(Finding::view))
+}
+
+impl Report {
+    pub fn new(url: &Url) -> Self {
+        Self { url: url.clone(), name: None, ok: false, checks: Vec::new(), findings: Findings::default() }
+    }
+
+    pub fn add(&mut self, name: &str, verdict: Verdict, detail: impl AsRef<str>) {
+        self.checks.push(Step { name: excerpt(name, 60), verdict, detail: excerpt(detail.as_ref(), 1000) });
+    }
+
+    fn faults(&self) -> usize {
+        self.checks.iter().filter(|step| step.verdict == Verdict::Fault).count()
+    }
+
+    /// Settles whether the agent passes.
+    pub fn conclude(&mut self, strict: bool) -> bool {
+        self.ok = self.faults() == 0 && (!strict || self.findings.is_empty());
+        self.ok
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "{}\n", excerpt(self.name.as_deref().unwrap_or(self.url.as_str()), 200))?;
+        let width = self.checks.iter().map(|step| step.name.chars().count()).max().unwrap_or(0);
+        for Step { name, verdict, detail } in &self.checks {
+            let mark = match verdict {
+                Verdict::Ok => "ok",
+                Verdict::Skipped => "skip",
+                Verdict::Fault => "FAULT",
+            };
+            writeln!(f, "{mark:<6}{name:<width$}  {detail}")?;
+        }
+        for finding in self.findings.iter() {
+            writeln!(f, "\nFinding: {}\n    Fix: {}", finding.message(), finding.fix())?;
+        }
+        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let (faults, findings) = (counted(self.faults(), "fault"), counted(self.findings.iter().count(), "finding"));
+        write!(f, "\n{}: {faults}, {findings}", if self.ok { "Passed" } else { "Failed" })
+    }
+}

@@ -1,0 +1,213 @@
+//! The `[[a2a.client.peers]]` of the configuration file. Edits keep the rest of it as it was written.
+
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use oacp_agents::settings::Peer;
+use oacp_egress::{Method, Policy, Redirects, Request};
+use oacp_protocol::json::{Value, object};
+use oacp_protocol::text::excerpt;
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, TableLike, value};
+use url::Url;
+
+use super::panel::{PanelFlags, Reply};
+use super::{Exit, Result, config, terminal};
+use crate::settings::{Config, ConfigFlag, base_url, read_text, state};
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Pair with a deployment, and add it to the file with its token encrypted
+    Add {
+        name: String,
+        /// Its base URL
+        #[arg(value_name = "URL", value_parser = base_url)]
+        address: Url,
+        /// The code from `oacp pair` on its side [default: call it with no token]
+        #[arg(long)]
+        code: Option<String>,
+        /// A tag by which a2a_discover finds it (repeatable)
+        #[arg(long)]
+        tag: Vec<String>,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// List the peers in the file
+    List(Place),
+    /// Take a peer out of the file
+    Remove {
+        name: String,
+        #[command(flatten)]
+        place: Place,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Place {
+    #[command(flatten)]
+    file: ConfigFlag,
+    #[command(flatten)]
+    panel: PanelFlags,
+}
+
+impl Action {
+    pub async fn run(self) -> Result {
+        match self {
+            Self::Add { name, address, code, tag, place } => add(&name, &address, code, tag, &place).await,
+            Self::List(place) => list(&place),
+            Self::Remove { name, place } => {
+                let mut file = Editor::open(place.file.path())?;
+                let position = file.known.peers.iter().position(|peer| peer.name == name);
+                file.peers()?
+                    .remove(position.ok_or_else(|| format!("there is no peer named {name:?}; see `oacp peer list`"))?);
+                file.save()?;
+                terminal::note(&format!("Removed {name}. Its token works until its side revokes it."));
+                apply(&place).await
+            }
+        }
+    }
+}
+
+async fn add(name: &str, address: &Url, code: Option<String>, tags: Vec<String>, place: &Place) -> Result {
+    // All that can fail here comes before the code is spent.
+    let mut file = Editor::open(place.file.path())?;
+    Peer::check_name(name).map_err(|why| Exit::Usage.because(why))?;
+    if file.known.peers.iter().any(|peer| peer.name == name) {
+        return Err(format!("there is a peer named {name} already; remove it first").into());
+    }
+    file.peers()?;
+    let mut peer = Table::new();
+    (peer["name"], peer["base_url"]) = (value(name), value(address.as_str().trim_end_matches('/')));
+    if let Some(code) = code {
+        let key = state::key(None)?;
+        peer["token"] = value(key.seal(&Peer::token_purpose(address), &pair(address, &code, &place.panel).await?).0);
+    }
+    if !tags.is_empty() {
+        peer["tags"] = value(Array::from_iter(tags));
+    }
+    file.peers()?.push(peer);
+    let known = file.known.clone();
+    file.save()?;
+    terminal::note(&format!("Added {name} to {}.", place.file.path().display()));
+    if !known.enabled {
+        terminal::note("Delegation is off. Set `enabled = true` under [a2a.client] to turn it on.");
+    }
+    if known.policy().check_url(address).is_err()
+        || (address.host_str() == Some("localhost") && !known.policy().private)
+    {
+        terminal::note(
+            "It is on a private address, so its host must be in `allowed_private_hosts` under [a2a.client].",
+        );
+    }
+    apply(place).await
+}
+
+async fn pair(address: &Url, code: &str, flags: &PanelFlags) -> Result<String> {
+    let url =
+        Url::parse(&format!("{}/pair", address.as_str().trim_end_matches('/'))).map_err(|error| error.to_string())?;
+    let mut request = Request { redirects: Redirects::Refuse, ..Request::new(Method::POST, url) };
+    request
+        .credentials
+        .insert("x-pairing-code", code.trim().parse().map_err(|_| Exit::Usage.because("that is not a pairing code"))?);
+    let egress = flags.trust.egress()?;
+    let exchange = async {
+        let response = egress.send(&request, &Policy::relaxed()).await?;
+        Ok((response.status(), response.bytes(64 << 10).await?))
+    };
+    let outcome =
+        tokio::time::timeout(Duration::from_secs(30), exchange).await.unwrap_or(Err(oacp_egress::Error::Timeout));
+    let (status, body) =
+        outcome.map_err(|why| Exit::Unreachable.because(format!("cannot pair with {address}: {why}")))?;
+    let fields = Value::parse(&body).ok().and_then(Value::object).unwrap_or_default();
+    let why = fields.text("error").map_or_else(|| format!("HTTP {status}"), |why| excerpt(&why, 200));
+    Ok(fields.text("token").filter(|_| status.is_success()).ok_or_else(|| format!("{address} did not pair: {why}"))?)
+}
+
+fn list(place: &Place) -> Result {
+    let peers = Editor::open(place.file.path())?.known.peers;
+    let view = |peer: &Peer| {
+        object()
+            .field("name", &peer.name)
+            .field("base_url", peer.base_url.as_str().trim_end_matches('/'))
+            .field("tags", &peer.tags)
+            .build()
+    };
+    let reply = Reply(object().field("items", &peers.iter().map(view).collect::<Vec<_>>()).into_string());
+    let row = |peer: &oacp_protocol::json::Object| ["name", "base_url", "tags"].map(|name| peer.texts(name).join(", "));
+    place.panel.connect()?.show_items(
+        &reply,
+        ["NAME", "URL", "TAGS"],
+        row,
+        "There are no peers. Add one with `oacp peer add NAME URL --code CODE`.",
+    )
+}
+
+/// Reloads a running panel. With none, the file holds at the next start.
+async fn apply(place: &Place) -> Result {
+    match config::reload(&place.panel.connect()?).await {
+        Err(failure) if failure.exit != Exit::Unreachable => {
+            terminal::note(&format!("The file is saved, but not in force: {}", failure.message))
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+struct Editor {
+    path: std::path::PathBuf,
+    original: String,
+    document: DocumentMut,
+    known: oacp_agents::settings::ClientSettings,
+    draft: tempfile::NamedTempFile,
+}
+
+impl Editor {
+    fn open(path: &Path) -> Result<Self> {
+        let original = if path.exists() { read_text(path)? } else { String::new() };
+        let known = Config::tables(path, &original)?.a2a.client;
+        let document = original
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n")
+            .parse()
+            .map_err(|_| "the file is not TOML".to_owned())?;
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(|error| error.to_string())?;
+        let draft = tempfile::NamedTempFile::new_in(path.with_file_name("."))
+            .map_err(|error| format!("cannot write beside {}: {error}", path.display()))?;
+        Ok(Self { path, original, document, known, draft })
+    }
+
+    fn peers(&mut self) -> Result<&mut ArrayOfTables> {
+        let unusual = || "a2a.client.peers is written in a form that cannot be edited; change it by hand".to_owned();
+        let mut table = self.document.as_table_mut();
+        for name in ["a2a", "client"] {
+            let mut unwritten = Table::new();
+            unwritten.set_implicit(true);
+            table = table.entry(name).or_insert(Item::Table(unwritten)).as_table_mut().ok_or_else(unusual)?;
+        }
+        let peers = TableLike::entry(table, "peers").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
+        let is_empty_list = peers.as_array().is_some_and(Array::is_empty);
+        let tables = if is_empty_list {
+            ArrayOfTables::new()
+        } else {
+            std::mem::take(peers).into_array_of_tables().map_err(|_| unusual())?
+        };
+        *peers = Item::ArrayOfTables(tables);
+        Ok(peers.as_array_of_tables_mut().ok_or_else(unusual)?)
+    }
+
+    fn save(mut self) -> Result {
+        let text = self.document.to_string();
+        let text = if self.original.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
+        let write = || {
+            if let Ok(metadata) = self.path.metadata() {
+                self.draft.as_file().set_permissions(metadata.permissions())?;
+            }
+            write!(self.draft, "{}{text}", if self.original.starts_with('\u{feff}') { "\u{feff}" } else { "" })?;
+            self.draft.as_file().sync_all()?;
+            Ok(self.draft.persist(&self.path)?)
+        };
+        write()
+            .map(drop)
+            .map_err(|error: std::io::Error| format!("cannot write {}: {error}", self.path.display()).into())
+    }
+}

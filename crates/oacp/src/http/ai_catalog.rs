@@ -1,0 +1,109 @@
+//! Our own AI Catalog: published agents, and listed ones that are up.
+
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use oacp_client::{AI_CATALOG_TYPE, CARD_TYPE};
+use oacp_protocol::json::Value;
+use oacp_registry::{Agent, Cursor, Filter};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Shared;
+use super::error::{AdpError, Result};
+use super::input::{Query, cursor};
+use crate::server::App;
+
+const PAGE: usize = 1000;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Catalog {
+    spec_version: &'static str,
+    host: CatalogHost,
+    entries: Vec<CatalogEntry>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct CatalogHost {
+    display_name: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct CatalogEntry {
+    identifier: String,
+    #[serde(rename = "type")]
+    kind: &'static str,
+    url: String,
+    display_name: String,
+    description: String,
+    tags: Vec<String>,
+}
+
+impl CatalogEntry {
+    fn new(kind: &'static str, url: String, display_name: String) -> Self {
+        Self { identifier: url.clone(), kind, url, display_name, description: String::new(), tags: Vec::new() }
+    }
+
+    fn of(agent: &Agent) -> Self {
+        let summary = agent.summary();
+        let fields = Value::parse(summary.as_bytes()).ok().and_then(Value::object).unwrap_or_default();
+        let (description, tags) = (fields.text("description").unwrap_or_default(), fields.texts("tags"));
+        Self { description, tags, ..Self::new(CARD_TYPE, agent.entry.url.clone(), agent.name().to_owned()) }
+    }
+}
+
+/// A nested catalog is a fixed stretch of the list, so agents that arrive meanwhile push no one out of it.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Stretch {
+    after: Option<String>,
+    until: Option<String>,
+}
+
+/// List agents as an AI Catalog
+#[utoipa::path(get, path = "/.well-known/ai-catalog.json", params(Stretch), responses((status = OK, body = Catalog, content_type = "application/ai-catalog+json")))]
+pub async fn ai_catalog(State(app): Shared, query: Result<Query<Stretch>>) -> Result<impl IntoResponse, AdpError> {
+    let Query(Stretch { after, until }) = query?;
+    let filter = Filter { listed_only: true, down: Some(false), after: cursor(after)?, ..Filter::default() };
+    let entries = match cursor::<Cursor>(until)? {
+        Some(until) => {
+            let agents = app.registry.search(&filter, 2 * PAGE).items;
+            agents.iter().take_while(|agent| agent.cursor() >= until).map(|agent| CatalogEntry::of(agent)).collect()
+        }
+        None => root_entries(&app, &filter),
+    };
+    let catalog =
+        Catalog { spec_version: "1.0", host: CatalogHost { display_name: app.flags.registry.name.clone() }, entries };
+    Ok(([(CONTENT_TYPE, AI_CATALOG_TYPE)], axum::Json(catalog)))
+}
+
+fn root_entries(app: &App, filter: &Filter) -> Vec<CatalogEntry> {
+    let publication = app.gateway.publication();
+    let own = publication.agents().map(|profile| {
+        let mut tags: Vec<String> = profile.skills.exposed.iter().flat_map(|skill| skill.tags.clone()).collect();
+        tags.sort();
+        tags.dedup();
+        let entry = CatalogEntry::new(CARD_TYPE, publication.settings.card_url(&profile.alias), profile.alias.clone());
+        CatalogEntry { description: profile.description.clone(), tags, ..entry }
+    });
+    let mut entries: Vec<CatalogEntry> = own.collect();
+    let first = app.registry.search(filter, PAGE);
+    if first.next_cursor.is_none() {
+        let others = first.items.iter().filter(|agent| entries.iter().all(|own| own.url != agent.entry.url));
+        entries.extend(others.map(|agent| CatalogEntry::of(agent)).collect::<Vec<_>>());
+        return entries;
+    }
+    let last_of_each = |all: oacp_store::Page<&std::sync::Arc<Agent>>| {
+        all.items.chunks(PAGE).filter_map(|page| Some(page.last()?.cursor())).collect()
+    };
+    let (ends, mut after): (Vec<Cursor>, _) = (app.registry.with_page(filter, usize::MAX, last_of_each), String::new());
+    for (position, until) in ends.into_iter().enumerate() {
+        let url = format!("{}/.well-known/ai-catalog.json?after={after}&until={until}", app.exposure.public_url);
+        entries.push(CatalogEntry::new(AI_CATALOG_TYPE, url, format!("Registered agents, part {}", position + 1)));
+        after = until.to_string();
+    }
+    entries
+}

@@ -1,0 +1,62 @@
+//! The routes. A handler extracts its input, calls a service, and shapes the answer.
+
+pub mod a2a;
+mod adp;
+mod ai_catalog;
+pub mod audit;
+mod error;
+mod front;
+mod health;
+mod input;
+pub mod mcp;
+mod openapi;
+mod output;
+mod panel;
+pub mod shapes;
+mod tokens;
+mod ui;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::middleware::from_fn_with_state;
+use axum::routing::{any, get};
+pub use front::Front;
+use tokens::Door;
+pub use tokens::Tokens;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::server::App;
+
+type Shared = axum::extract::State<Arc<App>>;
+type Routes = OpenApiRouter<Arc<App>>;
+
+/// Everything that the main listener serves.
+pub fn main_routes(app: &Arc<App>) -> Router {
+    let behind = |door: Door, routes: Routes| match app.tokens.is_locked(door) {
+        true => routes.route_layer(from_fn_with_state((app.clone(), door), tokens::require)),
+        false => routes,
+    };
+    let panel = panel::routes().route_layer(from_fn_with_state(app.clone(), audit::record_changes));
+    let (router, description) = Routes::new()
+        .routes(routes!(health::healthz))
+        .routes(routes!(health::readyz))
+        .routes(routes!(adp::registry_card))
+        .routes(routes!(panel::sign_in::sign_in))
+        .merge(behind(Door::Registry, adp::routes().routes(routes!(ai_catalog::ai_catalog))))
+        .merge(behind(
+            Door::Panel,
+            Routes::new().nest("/api/panel", panel).route("/api/panel/{*rest}", any(error::no_route)),
+        ))
+        .merge(behind(Door::Metrics, Routes::new().routes(routes!(health::metrics))))
+        .merge(behind(Door::Mcp, Routes::new().route_service("/mcp", mcp::service(app.clone()))))
+        .split_for_parts();
+    let description = openapi::finish(description);
+    router
+        .route("/api/openapi.json", get(async move || output::Body(description)))
+        .with_state(app.clone())
+        .merge(a2a::routes(app.gateway.clone()))
+        .fallback(ui::serve)
+        .method_not_allowed_fallback(error::wrong_method)
+}

@@ -1,0 +1,14 @@
+//! What the operator set: flags and variables, the configuration file, and the state folder.
+
+mod agents;
+mod config;
+mod exposure;
+pub mod file;
+mod flags;
+mod source;
+pub mod state;
+
+pub use config::Config;
+pub use exposure::{Exposure, Listeners, reachable};
+pub use flags::{ConfigFlag, DatabaseFlags, LogFlags, LogFormat, ServeFlags, TrustFlags, base_url, seconds};
+pub use source::read_text;
