@@ -1,0 +1,7 @@
+//! End-to-end tests of the `oacp` binary. They run on PostgreSQL when `OACP_TEST_POSTGRES` is set, else on SQLite.
+#![allow(clippy::unwrap_used)]
+
+#[allow(dead_code)]
+mod support;
+
+mod smoke;
