@@ -149,7 +149,6 @@ function setAttribute(element, name, value) {
 function insertSanitized(element, html) {
   // eslint-disable-next-line no-restricted-properties
   element.innerHTML = html;
-  for (const link of element.querySelectorAll("a"))
-    Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
+  // A wide table scrolls, which the keyboard can do only if it takes focus.
   for (const table of element.querySelectorAll("table")) table.tabIndex = 0;
 }

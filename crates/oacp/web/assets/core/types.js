@@ -65,7 +65,7 @@
  * @typedef {{ type: "link", name: string | null, mediaType: string | null, url: string }} LinkPart
  * @typedef {(TextPart | DataPart | FilePart | LinkPart) & { step: boolean }} Part
  * @typedef {{ role: "user" | "agent", name: string | null, parts: Part[] }} Block
- * @typedef {{ argsText: string, approve: object, reject: object }} Confirmation
+ * @typedef {{ argsText: string | null, approve: object, reject: object }} Confirmation
  * @typedef {{ task: Task, blocks: Block[], progress: string[], confirmation: Confirmation | null }} Transcript
  * @typedef {{ number: number, at: string, kind: string, payload: Record<string, unknown> | null }} TaskEvent
  * @typedef {{

@@ -35,7 +35,7 @@ export function confirmationBox(task, { argsText, approve, reject }) {
   return h(
     "div.card.stack",
     h("strong", "The agent asks you to confirm a tool call"),
-    jsonBlock("the tool call", argsText),
+    argsText && jsonBlock("the tool call", argsText),
     h(
       "div.row",
       action({ label: "Approve", kind: "primary", run: answer(approve) }),

@@ -1,0 +1,119 @@
+import assert from "node:assert/strict";
+import { startAgent } from "./support/agent.js";
+import { assertUsable } from "./support/browser.js";
+import { scenario } from "./support/scenario.js";
+
+scenario(
+  "registering explains a failure, and shows a token that works",
+  { provokes: /422/ },
+  async ({ t, page, user }) => {
+    const agent = await startAgent(t);
+    await user.open("/agents");
+    await user.press("Add agents");
+    await user.press("Register a card");
+    await user.sees("lists this agent publicly");
+    await user.submit("Card URL", `${agent.url}/missing.json`);
+    await user.sees(/404/);
+    await assertUsable(page);
+    await user.submit("Card URL", agent.cardUrl);
+    await user.press("Copy the manage token");
+    await user.sees("Copied");
+    const headers = { "X-ADP-Token": await page.evaluate(() => navigator.clipboard.readText()) };
+    const record = page.url().replace("/agents/", "/v1/agents/");
+    await user.press("Done");
+    await user.press("Unlist");
+    await user.sees("Only this panel shows it");
+    assert.equal((await fetch(record)).status, 404);
+    await user.press("List");
+    await user.sees("It is in the public registry");
+    await user.open("/tasks");
+    assert.equal((await fetch(record, { method: "DELETE", headers })).status, 204);
+  },
+);
+
+scenario("the connection form starts from the card, and keeps its secret", {}, async ({ t, page, user, panel }) => {
+  const securitySchemes = { key: { apiKeySecurityScheme: { location: "header", name: "X-Api-Key" } } };
+  const agent = await startAgent(t, { securitySchemes });
+  const id = await panel.add(agent);
+  await user.open(`/agents/${id}/connection`);
+  assert.equal(await user.labelled("Header name").inputValue(), "X-Api-Key");
+  await user.submit("Key", "s3cret");
+  await user.sees("The stored credentials are sent only to");
+  assert.equal(await page.locator("input[type=password]").count(), 0);
+
+  await Promise.all([
+    page.waitForResponse((response) => response.request().method() === "PUT"),
+    user.submit("Extensions", "urn:example:trace"),
+  ]);
+  await panel.send(id, "Hello");
+  const { headers } = await agent.nextTurn();
+  assert.deepEqual([headers["x-api-key"], headers["a2a-extensions"]], ["s3cret", "urn:example:trace"]);
+});
+
+scenario(
+  "an agent's page shows findings, breaking changes and a failed probe",
+  {},
+  async ({ t, page, user, panel }) => {
+    const agent = await startAgent(t, { capabilities: { streaming: "True" } });
+    await user.open(`/agents/${await panel.add(agent)}`);
+    await user.sees("Fix:");
+    agent.card.skills = [];
+    await user.press("Re-fetch");
+    await user.sees("The card has changed");
+    await user.press("Versions");
+    assert.match(await page.innerText("li li:has(.badge.bad)"), /^Breaking .*plan/i);
+    await agent.stop();
+    await user.press("Re-fetch");
+    await user.sees("1 failure in a row");
+    await assertUsable(page);
+  },
+);
+
+scenario("removing a source removes its agents", {}, async ({ t, user, panel }) => {
+  await panel.add(await startAgent(t));
+  const [source] = (await panel.api("GET", "/sources")).items;
+  await user.open("/sources");
+  await user.press(`Remove ${source.url}`);
+  await user.press("Remove");
+  await user.sees("No sources yet");
+  assert.deepEqual((await panel.api("GET", "/agents")).items, []);
+});
+
+scenario("a broadcast fills its table, and the rest is cancelled", {}, async ({ t, page, user, panel }) => {
+  const [quick, slow] = [await startAgent(t, { name: "quick" }), await startAgent(t, { name: "slow" })];
+  await Promise.all([quick, slow].map(panel.add));
+  await user.open("/agents?tag=ops");
+  await user.press("Broadcast");
+  await user.sees("Goes to 2 agents");
+  await user.labelled("Message").fill("Status?");
+  await user.press("Send to all");
+  (await quick.nextTurn()).finish({ text: "All green" });
+  await slow.nextTurn();
+  await user.sees("1 of 2 finished");
+  await user.sees("All green");
+  await assertUsable(page);
+  await user.press("Cancel all");
+  await user.press("Cancel all");
+  await user.sees("2 of 2 finished");
+  assert.match(await page.getByRole("row", { name: "slow" }).innerText(), /Canceled/);
+});
+
+scenario("the keyboard reaches views, rows and agents", {}, async ({ t, page, user, panel }) => {
+  const id = await panel.add(await startAgent(t));
+  await user.open("/");
+  await user.sees("Agents up");
+  await page.keyboard.type("ga");
+  await user.sees("Plans things.");
+  await page.keyboard.type("j\n");
+  await page.waitForURL(`**/agents/${id}`);
+  await page.keyboard.type("gt");
+  await user.sees("No tasks yet");
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type("plann");
+  await page.getByRole("option", { name: "planner" }).waitFor();
+  await assertUsable(page);
+  await page.keyboard.press("Enter");
+  await user.sees("Recent tasks");
+  await page.goBack();
+  await user.sees("No tasks yet");
+});
