@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, join_all};
-use oacp_client::{Auth, CARD_PATH, CallError, Endpoint, Login, OwnPorts, Target};
+use oacp_client::{Auth, CARD_PATH, Endpoint, Login, OwnPorts, Target};
 use oacp_egress::header::HeaderName;
 use oacp_egress::{Policy, Redirects};
 use oacp_gateway::{Published, operator_token};
@@ -177,21 +177,18 @@ impl Fleet {
         Ok(recipients)
     }
 
-    async fn target_for(&self, origin: &Origin, route: &Route) -> Result<Target, String> {
+    async fn target_for(&self, origin: &Origin, route: &Route) -> oacp_registry::Result<Target> {
+        use oacp_registry::Error::Conflict;
         let tools = self.delegation.borrow().clone();
         if route.delegated && !tools.enabled {
-            return Err("delegation is turned off ([a2a.client] enabled = false)".into());
+            return Err(Conflict("delegation is turned off ([a2a.client] enabled = false)".into()));
         }
         let mut target = Target::new(route.endpoint.clone(), Policy::default());
         match &route.access {
             Access::Agent { clearance, .. } => {
-                let connection = self.registry.connection(&origin.agent_id).await.map_err(|error| error.to_string())?;
+                let connection = self.registry.connection(&origin.agent_id).await?;
                 target.policy = self.registry.settings().calls.policy(*clearance);
-                target.login = self
-                    .registry
-                    .login(&origin.agent_id, connection.as_deref())
-                    .await
-                    .map_err(|error| error.to_string())?;
+                target.login = self.registry.login(&origin.agent_id, connection.as_deref()).await?;
                 let extensions = connection
                     .map(|set| set.extensions.join(","))
                     .filter(|uris| !uris.is_empty())
@@ -205,7 +202,7 @@ impl Fleet {
             }
             Access::Own(alias) => {
                 target.endpoint.url =
-                    self.own.listener.join(&format!("/a2a/{alias}")).map_err(|error| error.to_string())?;
+                    self.own.listener.join(&format!("/a2a/{alias}")).map_err(|error| Conflict(error.to_string()))?;
                 (target.policy, target.endpoint.otherwise) = (Policy::relaxed(), None);
                 let auth = Auth::Bearer { token: operator_token(self.store.key()) };
                 target.login =
@@ -213,9 +210,8 @@ impl Fleet {
             }
             Access::Peer(name) => {
                 let peer = tools.peer(name).filter(|peer| peer.base_url.origin() == route.endpoint.url.origin());
-                target.login = self.peer_login(
-                    peer.ok_or_else(|| format!("the peer {name} is no longer configured at this address"))?,
-                )?;
+                let peer = peer.ok_or_else(|| format!("the peer {name} is no longer configured at this address"));
+                target.login = peer.and_then(|peer| self.peer_login(peer)).map_err(Conflict)?;
                 (target.policy, target.redirects) = (tools.policy(), Redirects::Refuse);
             }
         }
@@ -266,8 +262,13 @@ impl Own {
 }
 
 impl Directory for Fleet {
-    fn target<'a>(&'a self, origin: &'a Origin, route: &'a Route) -> BoxFuture<'a, Result<Target, CallError>> {
-        Box::pin(async { self.target_for(origin, route).await.map_err(CallError::NotMade) })
+    fn target<'a>(&'a self, origin: &'a Origin, route: &'a Route) -> BoxFuture<'a, oacp_ledger::Result<Target>> {
+        Box::pin(async {
+            self.target_for(origin, route).await.map_err(|error| match error {
+                oacp_registry::Error::Store(error) => error.into(),
+                error => oacp_ledger::Error::Conflict(error.to_string()),
+            })
+        })
     }
 
     fn learn<'a>(

@@ -86,7 +86,10 @@ impl Gateway {
 
     async fn deliver_in_order(&self, queue: &str) -> Result<()> {
         let store = self.store();
-        while let Some(delivery) = store.next_delivery(queue).await? {
+        // A replica that joins takes a share of the queues, busy ones too.
+        while store.is_my_share(queue)
+            && let Some(delivery) = store.next_delivery(queue).await?
+        {
             let Some((request, policy)) = self.request_for(&delivery).await? else {
                 return store.drop_deliveries(queue).await;
             };

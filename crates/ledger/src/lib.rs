@@ -23,7 +23,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use oacp_client::{CallError, Client, Endpoint, Target};
+use oacp_client::{Client, Endpoint, Target};
 use oacp_protocol::Findings;
 use oacp_store::Store;
 use tokio::sync::watch;
@@ -55,8 +55,9 @@ pub struct Settings {
 
 /// What the ledger must be told about the agents that it calls.
 pub trait Directory: Send + Sync {
-    /// The guard and credential for a task's route, as they stand now.
-    fn target<'a>(&'a self, origin: &'a Origin, route: &'a Route) -> BoxFuture<'a, Result<Target, CallError>>;
+    /// The guard and credential for a task's route, as they stand now. After a database failure it is asked
+    /// again; any other error means that the call is not made.
+    fn target<'a>(&'a self, origin: &'a Origin, route: &'a Route) -> BoxFuture<'a, Result<Target>>;
 
     /// Takes note of what a call showed. `sent` is how a send ended, if the call was one.
     fn learn<'a>(

@@ -109,8 +109,13 @@ impl Registry {
         let mut wanted = HashSet::new();
         for input in inputs {
             let source = self.new_source(input, true).await?;
-            wanted.insert(source.id.clone());
-            self.0.store.put(source).await?;
+            let id = source.id.clone();
+            wanted.insert(id.clone());
+            // Each start and reload comes here, and must not raise the same alert again.
+            let replace = |stored: &mut Option<Source>| {
+                *stored = Some(Source { failing: stored.as_ref().is_some_and(|old| old.failing), ..source });
+            };
+            self.0.store.modify(&id, replace).await?;
         }
         for stale in self.sources().await?.iter().filter(|source| source.from_file && !wanted.contains(&source.id)) {
             self.drop_source(&stale.id).await?;
@@ -205,23 +210,23 @@ impl Registry {
             self.release(&source.id, |agent| agent.entry.is_down() && !listed.contains(agent.entry.id.as_str()))
                 .await?;
         }
-        if !is_there && !source.failing {
-            let reason = failures.first().map(|failure| failure.reason.clone()).unwrap_or_default();
-            self.notify(Notice::SourceFailing { id: source.id.clone(), url: source.url.to_string(), reason });
-        }
         (source.read_at, source.failing) = (Some(Timestamp::now()), !is_there);
         source.agent_count = if is_there { agents.len() } else { source.agent_count };
         source.failures = failures.iter().take(FAILURES_KEPT).cloned().collect();
         let read = source.clone();
         let note = self.0.store.modify(&source.id, move |stored: &mut Option<Source>| {
             let stored = stored.as_mut()?;
-            (stored.read_at, stored.failing, stored.agent_count) = (read.read_at, read.failing, read.agent_count);
-            stored.failures = read.failures;
-            Some(())
+            (stored.read_at, stored.agent_count, stored.failures) = (read.read_at, read.agent_count, read.failures);
+            Some(std::mem::replace(&mut stored.failing, read.failing))
         });
-        if note.await?.is_none() {
+        match note.await? {
             // It was removed while we read it.
-            self.release(&source.id, |_| true).await?;
+            None => self.release(&source.id, |_| true).await?,
+            Some(was_failing) if source.failing && !was_failing => {
+                let reason = failures.first().map(|failure| failure.reason.clone()).unwrap_or_default();
+                self.notify(Notice::SourceFailing { id: source.id.clone(), url: source.url.to_string(), reason });
+            }
+            Some(_) => {}
         }
         Ok(Added { source, agents, failures })
     }

@@ -71,6 +71,8 @@ impl Own {
             .write(move |tx| {
                 Box::pin(async move {
                     tx.require_empty().await?;
+                    // A target that was once served may be bound to another key than the source's.
+                    tx.delete::<KeyCheck>("").await?;
                     let mut done = 0;
                     for table in TABLES {
                         copy_table(&mut source, &mut tx.connection, table, |rows| {
@@ -94,6 +96,8 @@ impl crate::Tx {
                 return Err(Error::Refused(format!("the target already holds {table}; import into a new database")));
             }
         }
+        // Deleted tasks leave rows behind, which would shadow the imported ones.
+        self.connection.script("DELETE FROM task_counts; DELETE FROM task_outcomes").await?;
         if self.connection.backend == crate::sql::Backend::Postgres {
             self.connection.script("SET LOCAL idle_in_transaction_session_timeout = 0").await?;
         }
@@ -118,7 +122,7 @@ async fn copy_table(
         let Some(row) = rows.last() else { return Ok(()) };
         last = row.int(columns)?;
         let values = rows.iter().map(|row| row.params(&integers)).collect::<Result<_>>()?;
-        // Only the key check can be in both.
+        // A target that was once served may hold the same source or caller.
         run_rows(target, &format!("INSERT INTO {table} VALUES"), values, " ON CONFLICT DO NOTHING").await?;
         copied(rows.len() as u64);
     }

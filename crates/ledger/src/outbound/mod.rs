@@ -13,7 +13,7 @@ use oacp_protocol::{Quirk, State};
 
 pub use submit::{Input, Submission, Wait};
 
-use crate::{Handle, Mailbox, Origin, Result, Step, Task, Via};
+use crate::{Error, Handle, Mailbox, Origin, Result, Step, Task, Via};
 
 /// Past this many exchanges, only those that someone asked for are kept.
 const BACKGROUND_EXCHANGES: usize = 100;
@@ -60,7 +60,11 @@ impl Handle {
         let Some(route) = route else {
             return Ok((origin, Err(CallError::NotMade("the task has no endpoint".into()))));
         };
-        let target = ledger.directory.target(&origin, &route).await.map(|mut target| {
+        let target = match ledger.directory.target(&origin, &route).await {
+            Err(Error::Store(error)) if error.is_transient() => return Err(error.into()),
+            target => target.map_err(|why| CallError::NotMade(why.to_string())),
+        };
+        let target = target.map(|mut target| {
             target.max_bytes = target.max_bytes.min(ledger.settings.max_task_bytes);
             for (name, value) in origin.lineage.iter().flat_map(|lineage| lineage.headers()) {
                 target.headers.extend(

@@ -14,6 +14,7 @@ use oacp_store::secrets::TokenHash;
 use oacp_store::{Batch, Change};
 use serde::Serialize;
 use tokio::time::{Instant, interval};
+use tokio_util::sync::CancellationToken;
 
 use super::App;
 use crate::settings::file::AlertEvent;
@@ -33,8 +34,7 @@ struct Item {
 
 /// The events of one kind that have not been sent. The wait doubles for as long as more keep coming.
 struct Digest {
-    items: Vec<Item>,
-    count: usize,
+    items: BTreeMap<String, Item>,
     due: Instant,
     hold: Duration,
 }
@@ -44,12 +44,18 @@ struct Digests(BTreeMap<AlertEvent, Digest>);
 
 impl Digests {
     fn add(&mut self, event: AlertEvent, id: String, name: &str, detail: &str) {
-        let fresh = || Digest { items: Vec::new(), count: 0, due: Instant::now() + GATHER, hold: FIRST_HOLD };
-        let digest = self.0.entry(event).or_insert_with(fresh);
-        digest.count += 1;
-        if digest.items.len() < ITEMS_LISTED {
-            digest.items.push(Item { id, name: excerpt(name, 100), detail: excerpt(detail, 200) });
+        let opposite = match event {
+            AlertEvent::AgentDown => self.0.get_mut(&AlertEvent::AgentRecovered),
+            AlertEvent::AgentRecovered => self.0.get_mut(&AlertEvent::AgentDown),
+            _ => None,
+        };
+        // The two kinds are held apart, so sending both could leave the stale one as the last word.
+        if opposite.is_some_and(|unsent| unsent.items.remove(&id).is_some()) {
+            return;
         }
+        let fresh = || Digest { items: BTreeMap::new(), due: Instant::now() + GATHER, hold: FIRST_HOLD };
+        let item = Item { id: id.clone(), name: excerpt(name, 100), detail: excerpt(detail, 200) };
+        self.0.entry(event).or_insert_with(fresh).items.insert(id, item);
     }
 
     fn add_notice(&mut self, notice: Notice) {
@@ -79,10 +85,10 @@ impl Digests {
     /// Sends what is due at `now`, or with no time given, everything.
     async fn send_due(&mut self, app: &App, now: Option<Instant>) {
         let is_due = |digest: &Digest| now.is_none_or(|now| digest.due <= now);
-        self.0.retain(|_, digest| digest.count > 0 || !is_due(digest));
+        self.0.retain(|_, digest| !digest.items.is_empty() || !is_due(digest));
         for (event, digest) in self.0.iter_mut().filter(|(_, digest)| is_due(digest)) {
             match enqueue(app, *event, message(app, *event, digest)).await {
-                Ok(()) => (digest.items, digest.count) = (Vec::new(), 0),
+                Ok(()) => digest.items.clear(),
                 Err(error) => tracing::warn!(%error, "could not queue an alert; it is kept for the next try"),
             }
             digest.due = Instant::now() + digest.hold;
@@ -94,8 +100,8 @@ impl Digests {
     }
 }
 
-/// Runs until the server stops, and then queues what it still holds.
-pub(super) fn watch(app: Arc<App>) -> impl Future<Output = ()> {
+/// Runs until `stop`, and then queues what it still holds.
+pub(super) fn watch(app: Arc<App>, stop: CancellationToken) -> impl Future<Output = ()> {
     let (mut notices, mut approvals) = (app.registry.notices(), app.approvals.requests());
     let mut changes = app.store.feed().subscribe(app.store.feed().head());
     async move {
@@ -110,13 +116,14 @@ pub(super) fn watch(app: Arc<App>) -> impl Future<Output = ()> {
                     digests.add_questions(&app, &batch).await;
                 },
                 now = tick.tick() => digests.send_due(&app, Some(now)).await,
-                () = app.stopping.cancelled() => return digests.send_due(&app, None).await,
+                () = stop.cancelled() => return digests.send_due(&app, None).await,
             }
         }
     }
 }
 
-fn message(app: &App, event: AlertEvent, Digest { items, count, .. }: &Digest) -> Json {
+fn message(app: &App, event: AlertEvent, digest: &Digest) -> Json {
+    let (count, items) = (digest.items.len(), Vec::from_iter(digest.items.values().take(ITEMS_LISTED)));
     let (one, many) = match event {
         AlertEvent::AgentDown => ("agent is down", "agents are down"),
         AlertEvent::AgentRecovered => ("agent has recovered", "agents have recovered"),
@@ -128,11 +135,11 @@ fn message(app: &App, event: AlertEvent, Digest { items, count, .. }: &Digest) -
     let describe = |item: &Item| {
         inert(&if item.detail.is_empty() { item.name.clone() } else { format!("{} ({})", item.name, item.detail) })
     };
-    let mut named: Vec<String> = items.iter().take(ITEMS_IN_TEXT).map(describe).collect();
-    named.extend((*count > ITEMS_IN_TEXT).then(|| format!("and {} more", count - ITEMS_IN_TEXT)));
+    let mut named: Vec<String> = items.iter().copied().take(ITEMS_IN_TEXT).map(describe).collect();
+    named.extend((count > ITEMS_IN_TEXT).then(|| format!("and {} more", count - ITEMS_IN_TEXT)));
     let text =
-        format!("{count} {}: {}. {}", if *count == 1 { one } else { many }, named.join(", "), app.exposure.public_url);
-    let fields = object().field("text", &text).field("event", &event).field("count", count).field("items", items);
+        format!("{count} {}: {}. {}", if count == 1 { one } else { many }, named.join(", "), app.exposure.public_url);
+    let fields = object().field("text", &text).field("event", &event).field("count", &count).field("items", &items);
     fields.field("at", &Timestamp::now().shown()).build()
 }
 

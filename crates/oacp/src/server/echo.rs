@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use oacp_agents::runners::Echo;
-use oacp_client::{CallError, Client, Endpoint, Target};
+use oacp_client::{Client, Endpoint, Target};
 use oacp_egress::{Egress, Policy};
 use oacp_gateway::{Announcement, Announcer, Gateway, Profile, Publication, Published};
 use oacp_ledger::{Directory, Ledger, Origin, Route};
@@ -130,8 +130,8 @@ async fn forget_old_tasks(ledger: Ledger) {
 struct NoOne;
 
 impl Directory for NoOne {
-    fn target<'a>(&'a self, _: &'a Origin, _: &'a Route) -> BoxFuture<'a, Result<Target, CallError>> {
-        Box::pin(async { Err(CallError::NotMade("the echo agent makes no calls".into())) })
+    fn target<'a>(&'a self, _: &'a Origin, _: &'a Route) -> BoxFuture<'a, oacp_ledger::Result<Target>> {
+        Box::pin(async { Err(oacp_ledger::Error::Conflict("the echo agent makes no calls".into())) })
     }
 
     fn learn<'a>(

@@ -18,6 +18,7 @@ pub use echo::{EchoFlags, echo_agent};
 use oacp_registry::Registrant;
 pub use reload::ReloadMark;
 use signals::{Signal, Signals};
+use tokio_util::sync::CancellationToken;
 
 use crate::http::{self, Front};
 use crate::settings::{Config, Listeners, ServeFlags};
@@ -46,7 +47,9 @@ pub async fn serve(flags: ServeFlags) -> Result<(), String> {
     if app.flags.demo {
         register_own_agents(&app).await?;
     }
-    let alerts = tokio::spawn(alerts::watch(app.clone()));
+    // Work that ends during the grace may still raise one.
+    let last_alert = CancellationToken::new();
+    let alerts = tokio::spawn(alerts::watch(app.clone(), last_alert.clone()));
     upkeep::start(&app);
     banner::print(&app, new_token.as_ref());
 
@@ -62,6 +65,7 @@ pub async fn serve(flags: ServeFlags) -> Result<(), String> {
     connections.close().await;
     // A database that is down must not hold up the exit.
     let close = async {
+        last_alert.cancel();
         drop(alerts.await);
         app.store.close().await;
     };

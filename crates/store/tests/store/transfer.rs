@@ -110,3 +110,19 @@ async fn the_python_panels_database_is_read_in_pages_and_never_served() {
         old.agents_after(&agent.id).await.unwrap().is_empty() && old.tasks_after(task.row).await.unwrap().is_empty()
     );
 }
+
+#[tokio::test]
+async fn a_copy_into_a_database_that_was_used_and_emptied_keeps_its_own_counts_and_key() {
+    let ((store, database), mut target) = (filled().await, Database::new().await);
+    store.seal("agent", "hunter2").await.unwrap();
+    let used = target.open().await;
+    used.seal("agent", "other").await.unwrap();
+    write_all(&used, vec![plain_task("old")]).await;
+    used.delete_tasks(vec!["old".into()]).await.unwrap();
+    used.close().await;
+    target.key = database.key.clone();
+    let importer = target.connect().await;
+    copy(&database, &importer).await.unwrap();
+    importer.close().await;
+    assert_filled(&target.open().await).await;
+}
