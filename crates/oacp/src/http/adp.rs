@@ -17,7 +17,7 @@ use super::front::Visitor;
 use super::input::{self, Json, Path, Query, given, parsed};
 use super::output::{Body, page};
 use super::tokens::Door;
-use super::{Routes, Shared, shapes};
+use super::{Routes, Shared, schemas, shapes};
 use crate::server::App;
 
 pub fn routes() -> Routes {
@@ -141,7 +141,7 @@ impl AgentQuery {
 }
 
 /// List and search agents
-#[utoipa::path(get, path = "/v1/agents", params(AgentQuery), responses((status = OK, body = shapes::Page<shapes::Sighting>, description = "Summaries, or records with `full`")))]
+#[utoipa::path(get, path = "/v1/agents", params(AgentQuery), responses((status = OK, body = shapes::Page<schemas::Listed>)))]
 async fn list(State(app): Shared, query: Result<Query<AgentQuery>>) -> Result<Body, AdpError> {
     let Query(mut query) = query?;
     let full = match given(query.full.take()).map(|flag| flag.to_ascii_lowercase()).as_deref() {

@@ -15,6 +15,8 @@ use super::input::{Query, cursor};
 use crate::server::App;
 
 const PAGE: usize = 1000;
+/// The specification keeps "1.0" for its final text, and forbids claiming a version that is not implemented.
+const SPEC_VERSION: &str = "0.9";
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -75,8 +77,11 @@ pub async fn ai_catalog(State(app): Shared, query: Result<Query<Stretch>>) -> Re
         }
         None => root_entries(&app, &filter),
     };
-    let catalog =
-        Catalog { spec_version: "1.0", host: CatalogHost { display_name: app.flags.registry.name.clone() }, entries };
+    let catalog = Catalog {
+        spec_version: SPEC_VERSION,
+        host: CatalogHost { display_name: app.flags.registry.name.clone() },
+        entries,
+    };
     Ok(([(CONTENT_TYPE, AI_CATALOG_TYPE)], axum::Json(catalog)))
 }
 

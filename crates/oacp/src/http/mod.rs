@@ -12,6 +12,7 @@ pub mod mcp;
 mod openapi;
 mod output;
 mod panel;
+pub mod schemas;
 pub mod shapes;
 mod tokens;
 mod ui;

@@ -39,6 +39,12 @@ fn complete(method: &str, path: &str, operation: &mut Value) {
     if is_panel || path == "/metrics" {
         operation["security"] = json!([{"token": []}]);
     }
+    // OpenAPI requires a description of every response.
+    for response in operation["responses"].as_object_mut().into_iter().flat_map(|responses| responses.values_mut()) {
+        if response["description"].as_str().is_none_or(str::is_empty) {
+            response["description"] = "Success".into();
+        }
+    }
     let mut parameters = operation["parameters"].as_array().cloned().unwrap_or_default();
     parameters.retain(|parameter| parameter["in"] != "path");
     let names = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));

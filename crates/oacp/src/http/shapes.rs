@@ -121,9 +121,11 @@ pub struct Exchange {
     pub url: String,
     pub request_headers: BTreeMap<String, String>,
     pub request_body: String,
+    pub request_truncated: bool,
     pub status: Option<u16>,
     pub response_headers: BTreeMap<String, String>,
     pub response_body: String,
+    pub response_truncated: bool,
     pub duration_ms: u64,
     pub error: Option<String>,
 }

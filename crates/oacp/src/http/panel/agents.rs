@@ -16,7 +16,7 @@ use crate::http::error::Result;
 use crate::http::input::{Json, Path, Query, given};
 use crate::http::output::{Body, Time, page};
 use crate::http::shapes::{self, Items};
-use crate::http::{Routes, Shared};
+use crate::http::{Routes, Shared, schemas};
 use crate::server::App;
 
 pub fn routes() -> Routes {
@@ -60,7 +60,7 @@ async fn with_card(app: &App, record: &Record) -> Result<(Text, Option<AgentCoun
 
 #[derive(Serialize, ToSchema)]
 struct OneAgent {
-    #[schema(value_type = shapes::Agent)]
+    #[schema(value_type = schemas::AgentWithCard)]
     agent: Text,
 }
 
@@ -107,7 +107,7 @@ fn endpoint_view(endpoint: &oacp_client::Endpoint) -> Text {
 }
 
 /// Get an agent with its card, endpoint, findings, probes and newest tasks
-#[utoipa::path(get, path = "/agents/{id}", responses((status = OK, body = OneAgent)))]
+#[utoipa::path(get, path = "/agents/{id}", responses((status = OK, body = schemas::AgentDetail)))]
 async fn detail(State(app): Shared, Path(id): Path<String>) -> Result<Body> {
     let (registry, record) = (&app.registry, app.registry.record(&id).await?);
     let ((agent, counts), card, callee) =
@@ -144,7 +144,7 @@ async fn refresh(State(app): Shared, Path(id): Path<String>) -> Result<axum::Jso
 }
 
 /// Adopt, release, list or unlist an agent
-#[utoipa::path(patch, path = "/agents/{id}", request_body(content = Object, example = json!({"managed": true, "listed": false})), responses((status = OK, body = OneAgent)))]
+#[utoipa::path(patch, path = "/agents/{id}", request_body(content = schemas::Flags, example = json!({"managed": true, "listed": false})), responses((status = OK, body = OneAgent)))]
 async fn set_flags(
     State(app): Shared,
     Path(id): Path<String>,
@@ -168,7 +168,7 @@ async fn remove(State(app): Shared, Path(id): Path<String>, Json(body): Json<Rem
 }
 
 /// Set an agent's endpoint, extensions and credential
-#[utoipa::path(put, path = "/agents/{id}/connection", request_body(content = Object, example = json!({"auth": {"type": "bearer", "token": "secret"}})), responses((status = OK, body = Object)))]
+#[utoipa::path(put, path = "/agents/{id}/connection", request_body(content = schemas::NewConnection, example = json!({"auth": {"type": "bearer", "token": "secret"}})), responses((status = OK, body = schemas::OneConnection)))]
 async fn set_connection(
     State(app): Shared,
     Path(id): Path<String>,
@@ -186,7 +186,7 @@ struct CardVersion {
     at: Time,
     hash: String,
     card_text: String,
-    #[schema(value_type = Vec<Object>)]
+    #[schema(value_type = Vec<schemas::Difference>)]
     differences: Vec<oacp_protocol::card::Difference>,
 }
 

@@ -16,7 +16,7 @@ use crate::http::input::Query;
 use crate::http::output::Time;
 use crate::http::shapes::Items;
 use crate::http::tokens::Door;
-use crate::http::{Routes, Shared};
+use crate::http::{Routes, Shared, schemas};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(summary)).routes(routes!(overview)).routes(routes!(replicas)).routes(routes!(reload))
@@ -122,7 +122,7 @@ struct Period {
 #[serde(rename_all = "camelCase")]
 struct Overview {
     #[serde(flatten)]
-    #[schema(value_type = Object)]
+    #[schema(value_type = schemas::Outcomes)]
     tasks: oacp_ledger::Overview,
     card_changes: Vec<CardChange>,
 }
@@ -133,7 +133,7 @@ struct CardChange {
     agent_id: String,
     agent_name: String,
     at: Time,
-    #[schema(value_type = Vec<Object>)]
+    #[schema(value_type = Vec<schemas::Difference>)]
     differences: Vec<Difference>,
 }
 
@@ -150,7 +150,7 @@ async fn overview(State(app): Shared, Query(period): Query<Period>) -> Result<Js
 }
 
 /// List the running replicas
-#[utoipa::path(get, path = "/replicas", responses((status = OK, body = Object)))]
+#[utoipa::path(get, path = "/replicas", responses((status = OK, body = Items<schemas::Replica>)))]
 async fn replicas(State(app): Shared) -> Result<Json<Items<oacp_protocol::Json>>> {
     let replicas = app.store.replicas().await?.into_iter().filter(|replica| replica.about.value().object().is_some());
     let view = |replica: oacp_store::Replica| {

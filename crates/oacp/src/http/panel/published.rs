@@ -14,7 +14,7 @@ use crate::http::error::{ApiError, Result};
 use crate::http::input::{Json, Path, given};
 use crate::http::output::Time;
 use crate::http::shapes::Items;
-use crate::http::{Routes, Shared};
+use crate::http::{Routes, Shared, schemas};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(published)).routes(routes!(new_code)).routes(routes!(callers)).routes(routes!(revoke))
@@ -46,9 +46,9 @@ struct LocalAgent {
     endpoint: String,
     card_url: String,
     card_text: Option<String>,
-    #[schema(value_type = Vec<Object>)]
+    #[schema(value_type = Vec<schemas::Skill>)]
     skills: Vec<Skill>,
-    #[schema(value_type = Vec<Object>)]
+    #[schema(value_type = Vec<schemas::LeftOff>)]
     left_off: Vec<LeftOff>,
 }
 

@@ -17,7 +17,7 @@ use crate::http::error::Result;
 use crate::http::input::{Json, Path};
 use crate::http::output::Time;
 use crate::http::shapes::{self, Items};
-use crate::http::{Routes, Shared};
+use crate::http::{Routes, Shared, schemas};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list, add)).routes(routes!(remove))
@@ -34,7 +34,7 @@ struct Source {
     read_at: Option<Time>,
     agent_count: usize,
     failing: bool,
-    #[schema(value_type = Vec<Object>)]
+    #[schema(value_type = Vec<schemas::SourceFailure>)]
     failures: Vec<Failure>,
     #[schema(value_type = Option<Object>)]
     auth: Option<Text>,
@@ -65,12 +65,12 @@ struct Added {
     source: Source,
     #[schema(value_type = Vec<shapes::Summary>)]
     agents: Vec<Text>,
-    #[schema(value_type = Vec<Object>)]
+    #[schema(value_type = Vec<schemas::SourceFailure>)]
     failures: Vec<Failure>,
 }
 
 /// Add a card, a base URL or a catalog, with all its agents
-#[utoipa::path(post, path = "/sources", request_body(content = Object, example = json!({"url": "http://127.0.0.1:9100"})), responses((status = CREATED, body = Added)))]
+#[utoipa::path(post, path = "/sources", request_body(content = schemas::NewSource, example = json!({"url": "http://127.0.0.1:9100"})), responses((status = CREATED, body = Added)))]
 async fn add(State(app): Shared, Json(input): Json<SourceInput>) -> Result<impl IntoResponse> {
     let added = app.registry.add_source(&input).await?;
     let outcome = Outcome(added.source.url[..url::Position::AfterPath].to_owned());
