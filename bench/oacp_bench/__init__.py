@@ -1,0 +1,1 @@
+"""Times oacp beside its peers. Start it with bench/run."""
