@@ -112,7 +112,7 @@ impl Registry {
             let id = source.id.clone();
             wanted.insert(id.clone());
             // Each start and reload comes here, and must not raise the same alert again.
-            let replace = |stored: &mut Option<Source>| {
+            let replace = move |stored: &mut Option<Source>| {
                 *stored = Some(Source { failing: stored.as_ref().is_some_and(|old| old.failing), ..source });
             };
             self.0.store.modify(&id, replace).await?;
