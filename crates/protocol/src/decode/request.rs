@@ -3,7 +3,7 @@
 use super::{DecodeError, Decoder, role};
 use crate::json::{Object, Value};
 use crate::{
-    Content, Dialect, Fault, ListQuery, Message, Method, PushAuth, PushConfig, Request, Role, SendRequest, State,
+    Content, Dialect, Fault, Json, ListQuery, Message, Method, PushAuth, PushConfig, Request, Role, SendRequest, State,
 };
 
 /// Ids are stored and indexed, so callers cannot make them large.
@@ -45,7 +45,7 @@ impl Decoder {
         let blocking = options.flag("blocking");
         Ok(SendRequest {
             message: self.caller_message(&message)?,
-            metadata: params.json("metadata"),
+            metadata: metadata(params.json("metadata"))?,
             return_immediately: options.flag("returnImmediately").unwrap_or(blocking == Some(false)),
             history_length: count(&options, "historyLength")?,
             push: webhook.as_ref().map(push).transpose()?,
@@ -65,10 +65,11 @@ impl Decoder {
             task_id: optional_id(fields, "taskId")?,
             role,
             parts: parts.into_iter().map(|part| self.part(part)).collect::<Result<_, _>>()?,
-            metadata: fields.json("metadata"),
+            metadata: metadata(fields.json("metadata"))?,
             extensions: fields.texts("extensions"),
             reference_task_ids: fields.texts("referenceTaskIds"),
         };
+        message.parts.iter().try_for_each(|part| metadata(part.metadata.clone()).map(drop))?;
         if !message.has_content() {
             return Err(Fault::invalid("the message has no content"));
         }
@@ -109,6 +110,14 @@ fn push(fields: &Object) -> Result<PushConfig, Fault> {
         token: fields.text("token"),
         authentication,
     })
+}
+
+/// A task's history repeats the message, and the official clients cannot read a task with any other metadata.
+fn metadata(json: Option<Json>) -> Result<Option<Json>, Fault> {
+    match json {
+        Some(json) if !json.get().starts_with('{') => Err(Fault::invalid("metadata must be an object")),
+        json => Ok(json),
+    }
 }
 
 fn optional_id(fields: &Object, name: &str) -> Result<Option<String>, Fault> {

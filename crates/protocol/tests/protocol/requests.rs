@@ -24,6 +24,8 @@ fn a_message_that_makes_no_sense_is_refused_by_field() {
         ("parts", json!([{"text": " "}]), "no content"),
         ("parts", json!([{"kind": "hologram"}]), "a part needs"),
         ("parts", json!([{"raw": "not base64!"}]), "base64"),
+        ("metadata", json!([1]), "metadata must be an object"),
+        ("parts", json!([{"text": "Hi", "metadata": "note"}]), "metadata must be an object"),
     ];
     for (field, value, blamed) in cases {
         let mut message = json!({"messageId": "m", "parts": [{"text": "Hi"}]});
