@@ -30,7 +30,8 @@ impl Answer {
             decoder.findings.note(Quirk::NotAStream, &response.media_type());
         }
         if response.redirected {
-            trace.findings.note(Quirk::Redirected, response.url().as_str());
+            let target = trace.masked(response.url().as_str());
+            trace.findings.note(Quirk::Redirected, &target);
         }
         let frames = match framing {
             Some(framing) => frames(response.chunks(), framing, cap),

@@ -1,5 +1,6 @@
 //! The four calls, and the only cases in which a message is sent again.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use oacp_egress::header::HeaderMap;
@@ -45,18 +46,17 @@ impl Client {
         request: &SendRequest,
         trace: &mut Trace,
     ) -> Result<(Event, Answer), CallError> {
-        let (declared, mut plain) = (target.endpoint.clone(), None);
+        let (declared, mut request) = (target.endpoint.clone(), Cow::Borrowed(request));
         let mut first_dialect_error: Option<CallError> = None;
         loop {
             let endpoint = &target.endpoint;
             let method = if endpoint.streaming { Method::Stream } else { Method::Send };
             // A stream tells the task's id at once anyway, and some servers end one early when asked to return.
             let immediate = request.return_immediately && !endpoint.streaming && !endpoint.blocking_only;
-            let request = match immediate == request.return_immediately {
-                true => request,
-                false => plain.get_or_insert_with(|| SendRequest { return_immediately: false, ..request.clone() }),
-            };
-            let error = match self.send_once(target, Operation::Send(method, request), trace).await {
+            let waiting = (immediate != request.return_immediately)
+                .then(|| SendRequest { return_immediately: false, ..SendRequest::clone(&request) });
+            let operation = Operation::Send(method, waiting.as_ref().unwrap_or(&request));
+            let error = match self.send_once(target, operation, trace).await {
                 Ok(answer) => {
                     note_differences(&declared, &target.endpoint, trace);
                     (target.endpoint.proven, target.endpoint.otherwise) = (true, None);
@@ -73,6 +73,13 @@ impl Client {
                 endpoint.streaming = false;
             } else if error.code() == Some(Code::UNSUPPORTED) && immediate {
                 endpoint.blocking_only = true;
+            } else if wire::may_lack_part_details(endpoint.style, &request, &error) {
+                request
+                    .to_mut()
+                    .message
+                    .parts
+                    .iter_mut()
+                    .for_each(|part| (part.filename, part.metadata) = (None, None));
             } else if error.suggests_other_dialect() && in_doubt && first_dialect_error.is_none() {
                 endpoint.style.dialect = endpoint.style.dialect.other();
                 first_dialect_error = Some(error);
@@ -120,11 +127,16 @@ impl Client {
         request.headers.extend(target.headers.clone());
         request.redirects = target.redirects;
         let mut rejected = None;
+        let mut has_other_verb = style.binding == Binding::HttpJson && operation.method() == Method::Subscribe;
         loop {
             let credential = self.credential(login, &request.url, rejected.as_ref()).await?;
             request.credentials = credential.iter().map(|header| (header.name.clone(), header.value.clone())).collect();
             trace.begin(&request, credential.as_ref().map(|header| header.secret.clone()));
-            let response = self.egress.send(&request, &target.policy).await.inspect_err(|error| trace.failed(error))?;
+            let sent = self.egress.send(&request, &target.policy).await.map_err(|error| match error {
+                Transport::Redirect(why) => Transport::Redirect(trace.masked(&why)),
+                error => error,
+            });
+            let response = sent.inspect_err(|error| trace.failed(error))?;
             trace.answered(&response);
             if response.status().is_success() {
                 return Ok(Answer::new(response, style, operation.method(), target.max_bytes, trace));
@@ -135,6 +147,10 @@ impl Client {
                 credential.is_some() && login.is_some_and(|login| matches!(login.auth, Auth::Oauth2 { .. }));
             if status == 401 && renewable && rejected.is_none() {
                 rejected = credential;
+                continue;
+            }
+            if matches!(status, 405 | 501) && std::mem::take(&mut has_other_verb) {
+                wire::swap_verb(&mut request);
                 continue;
             }
             let error = wire::failure(style.binding, operation, status, &body);

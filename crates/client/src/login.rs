@@ -209,6 +209,10 @@ impl Client {
             let code = fields.text("error").unwrap_or_else(|| "no access_token".into());
             return Err(format!("HTTP {}, {}", status.as_u16(), excerpt(&code, 60)));
         };
+        // Section 7.1 forbids using a token of a type that the client does not know.
+        if let Some(kind) = fields.text("token_type").filter(|kind| !kind.to_ascii_lowercase().starts_with("bearer")) {
+            return Err(format!("its type is {}, and only bearer tokens can be used", excerpt(&kind, 60)));
+        }
         let seconds = fields.get("expires_in").and_then(Value::integer).unwrap_or(3600).clamp(0, 86_400);
         let lifetime = Duration::from_secs(seconds as u64);
         let margin = (lifetime / 4).min(Duration::from_secs(60));

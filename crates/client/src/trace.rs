@@ -8,6 +8,7 @@ use oacp_egress::header::{HeaderMap, SET_COOKIE};
 use oacp_egress::{Request, Response};
 use oacp_protocol::text::clip;
 use oacp_protocol::{Findings, Timestamp};
+use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
@@ -81,6 +82,14 @@ impl Trace {
         body
     }
 
+    /// A text that may quote our secret, as it is or escaped for a URL, without it.
+    pub(crate) fn masked(&self, text: &str) -> String {
+        let Some(secret) = self.secret.as_ref().map(ExposeSecret::expose_secret) else { return text.to_owned() };
+        let text = text.replace(secret, MASK);
+        let decoded = percent_decode_str(&text).decode_utf8_lossy();
+        if decoded.contains(secret) { decoded.replace(secret, MASK) } else { text }
+    }
+
     /// Notes why the latest call ended without its answer.
     pub fn failed(&mut self, error: &impl ToString) {
         self.update(|exchange| exchange.error = Some(error.to_string()));
@@ -95,9 +104,8 @@ impl Trace {
 
     fn shown(&self, headers: &HeaderMap) -> BTreeMap<String, String> {
         let show = |(name, value): (&oacp_egress::header::HeaderName, &oacp_egress::header::HeaderValue)| {
-            let value = String::from_utf8_lossy(value.as_bytes());
-            let quotes_secret = self.secret.as_ref().is_some_and(|secret| value.contains(secret.expose_secret()));
-            let value = if quotes_secret || name == SET_COOKIE { MASK } else { clip(&value, 300) };
+            let value = self.masked(&String::from_utf8_lossy(value.as_bytes()));
+            let value = if name == SET_COOKIE { MASK } else { clip(&value, 300) };
             (clip(name.as_str(), 100).to_owned(), value.to_owned())
         };
         headers.iter().take(30).map(show).collect()

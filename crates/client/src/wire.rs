@@ -1,14 +1,15 @@
 //! The two bindings: how an operation becomes an HTTP request, and an HTTP failure becomes an error.
 
-use oacp_egress::header::{ACCEPT, CONTENT_TYPE, HeaderName};
+use oacp_egress::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
 use oacp_egress::{Method as Verb, Request};
 use oacp_protocol::json::Value;
 use oacp_protocol::text::excerpt;
-use oacp_protocol::{Binding, Code, Dialect, Fault, Method, SendRequest, new_id, rpc};
+use oacp_protocol::{Binding, Code, Dialect, Fault, Method, SendRequest, Style, new_id, rpc};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{CallError, Endpoint};
 
+const JSON: &str = "application/json";
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Clone, Copy, Debug)]
@@ -38,17 +39,42 @@ pub(crate) fn request(endpoint: &Endpoint, operation: Operation) -> Request {
         (Binding::HttpJson, Operation::OnTask(..)) => "{}".to_owned(),
     }
     .into();
+    request = request.header(CONTENT_TYPE, JSON);
     if style.binding == Binding::HttpJson {
         request.url.set_path(&resource(endpoint, operation));
         if method == Method::Get || (method == Method::Subscribe && style.dialect == Dialect::V03) {
-            (request.method, request.body) = (Verb::GET, Default::default());
+            swap_verb(&mut request);
         }
     }
-    if request.method == Verb::POST {
-        request = request.header(CONTENT_TYPE, "application/json");
-    }
-    let accept = if method.streams() { "text/event-stream, application/json" } else { "application/json" };
+    let accept = match (method.streams(), style.binding) {
+        (true, _) => "text/event-stream, application/json",
+        (false, Binding::HttpJson) => "application/json, application/a2a+json",
+        (false, Binding::JsonRpc) => JSON,
+    };
     request.header(ACCEPT, accept).header(HeaderName::from_static("a2a-version"), style.dialect.version())
+}
+
+/// Turns a POST with no parameters into a GET, or back.
+///
+/// In both versions the specification's text subscribes by POST and its protobuf by GET, so servers differ.
+pub(crate) fn swap_verb(request: &mut Request) {
+    if request.method == Verb::POST {
+        (request.method, request.body) = (Verb::GET, Default::default());
+        request.headers.remove(CONTENT_TYPE);
+    } else {
+        (request.method, request.body) = (Verb::POST, "{}".into());
+        request.headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+    }
+}
+
+/// Whether a send may have been refused over a file's name or a part's metadata.
+///
+/// The protobuf of 0.3 gained both only after its release, and a strict parser of the first edition knows neither.
+pub(crate) fn may_lack_part_details(style: Style, send: &SendRequest, error: &CallError) -> bool {
+    (style.binding, style.dialect, error.status()) == (Binding::HttpJson, Dialect::V03, Some(400))
+        && error.is_refusal()
+        && matches!(error.code(), None | Some(Code::PARSE | Code::INVALID_REQUEST | Code::INVALID_PARAMS))
+        && send.message.parts.iter().any(|part| part.filename.is_some() || part.metadata.is_some())
 }
 
 fn resource(endpoint: &Endpoint, operation: Operation) -> String {

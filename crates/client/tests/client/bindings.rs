@@ -67,6 +67,32 @@ async fn http_json_0_3_is_a_dialect_of_its_own() {
 }
 
 #[tokio::test]
+async fn a_subscription_tries_the_other_verb_once() {
+    for (style, verbs) in [(REST_V1, ["POST {}", "GET "]), (REST_V03, ["GET ", "POST {}"])] {
+        for (second, works) in [(done(), true), (html().status(405), false)] {
+            let agent = Mock::script([html().status(405), second]).await;
+            assert_eq!(agent.caller(style).subscribe("t").await.is_ok(), works);
+            assert_eq!(agent.each(|asked| format!("{}{}", asked.line.split('/').next().unwrap(), asked.body)), verbs);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_server_on_the_first_protobuf_of_0_3_gets_parts_without_the_later_fields() {
+    let refusal = plain(json!({"code": 3, "message": "unknown field"})).status(400);
+    for (second, works) in [(done(), true), (refusal.clone(), false)] {
+        let agent = Mock::script([refusal.clone(), second]).await;
+        let mut caller = agent.caller(REST_V03);
+        caller.request.message.parts =
+            serde_json::from_str(r#"[{"raw": "aGk=", "filename": "f", "metadata": {"k": 1}}]"#).unwrap();
+        assert_eq!(caller.send().await.is_ok(), works);
+        let full = json!({"file": {"fileWithBytes": "aGk=", "name": "f"}, "metadata": {"k": 1}});
+        let parts = agent.each(|asked| asked.json()["message"]["content"][0].clone());
+        assert_eq!(parts, [full, json!({"file": {"fileWithBytes": "aGk="}})]);
+    }
+}
+
+#[tokio::test]
 async fn a_404_means_a_lost_task_only_over_http_json() {
     let agent = Mock::script([html().status(404)]).await;
     for (style, code) in

@@ -8,8 +8,8 @@ use crate::mock::{Caller, Mock, client, done, html, plain};
 
 /// Grants the tokens `token-0`, `token-1` and so on.
 async fn issuer(expires_in: Value) -> Mock {
-    Mock::new(move |number, _| plain(json!({"access_token": format!("token-{number}"), "expires_in": expires_in})))
-        .await
+    let grant = move |number| json!({"access_token": format!("token-{number}"), "token_type": "Bearer", "expires_in": expires_in});
+    Mock::new(move |number, _| plain(grant(number))).await
 }
 
 fn login(agent: &Mock, issuer: &Mock, secret: &str) -> Login {
@@ -68,6 +68,7 @@ async fn without_a_token_no_call_is_made_and_the_secret_is_not_quoted() {
     let cases = [
         (plain(json!({"error": "invalid_client", "error_description": "hunter2?"})).status(401), "401, invalid_client"),
         (html(), "no access_token"),
+        (plain(json!({"access_token": "t", "token_type": "DPoP"})), "its type is DPoP"),
         (html().status(307).header("location", agent.url.as_str()), "not followed"),
     ];
     for (reply, why) in cases {

@@ -52,3 +52,17 @@ async fn a_secret_is_masked_also_where_the_agent_quotes_it() {
         assert_eq!(caller.trace.exchanges[0].request_headers["authorization"], "********");
     }
 }
+
+#[tokio::test]
+async fn a_secret_is_masked_in_the_target_of_a_redirect() {
+    for status in [302, 307] {
+        for location in ["/next?key=correct+horse/=", "/next?key=correct%2Bhorse%2F%3D"] {
+            let agent = Mock::script([done().status(status).header("location", location), done()]).await;
+            let login = agent.login(json!({"type": "bearer", "token": "correct+horse/="}));
+            let mut caller = agent.caller(Style::V1).with_login(login);
+            let outcome = caller.send().await;
+            let shown = format!("{outcome:?} {:?}", caller.trace);
+            assert!(shown.contains("/next?key=********") && !shown.contains("horse"), "{shown}");
+        }
+    }
+}
