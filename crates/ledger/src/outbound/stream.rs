@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use oacp_client::{Answer, CallError, Endpoint, Target, Trace};
 use oacp_protocol::{Cause, Event, Quirk};
 use tokio::time::{Instant, sleep, timeout};
@@ -55,8 +54,12 @@ impl Courier {
         let (handle, started) = (&self.handle, Instant::now());
         loop {
             while !reading.ended && reading.events.len() < BATCH {
-                let Some(item) = answer.next(trace).now_or_never() else { break };
-                reading.take(item);
+                // The connection's task hands over one HTTP chunk at a time, so it needs a turn to show what it holds.
+                tokio::select! {
+                    biased;
+                    item = answer.next(trace) => reading.take(item),
+                    () = tokio::task::yield_now() => break,
+                }
             }
             if !is_send {
                 self.settle_from_snapshot(&mut reading.events, target, trace).await?;
