@@ -9,6 +9,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 const MAX_DEPTH: usize = 32;
 /// A link's target can be defined once and used many times, so the HTML has a limit of its own.
 const MAX_HTML_BYTES: usize = 2 << 20;
+/// A browser lays a table out in one go, and stops answering meanwhile.
+const MAX_ELEMENTS: usize = 10_000;
 
 static SANITIZER: LazyLock<ammonia::Builder> = LazyLock::new(|| {
     let mut sanitizer = ammonia::Builder::default();
@@ -23,16 +25,18 @@ static SANITIZER: LazyLock<ammonia::Builder> = LazyLock::new(|| {
 
 /// Gives nothing for text that is too tangled to be prose.
 pub fn render(text: &str) -> Option<String> {
-    let (mut depth, mut deepest, mut html) = (0usize, 0, String::new());
+    let (mut depth, mut deepest, mut elements, mut html) = (0usize, 0, 0, String::new());
     let events = Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(|event| {
         depth = depth.saturating_add_signed(
             isize::from(matches!(event, Event::Start(_))) - isize::from(matches!(event, Event::End(_))),
         );
         deepest = depth.max(deepest);
+        elements += usize::from(!matches!(event, Event::End(_) | Event::Text(_)));
         tamed(event)
     });
     pulldown_cmark::html::push_html(&mut html, events);
-    (deepest <= MAX_DEPTH && html.len() <= MAX_HTML_BYTES).then(|| SANITIZER.clean(&html).to_string())
+    let is_prose = deepest <= MAX_DEPTH && elements <= MAX_ELEMENTS && html.len() <= MAX_HTML_BYTES;
+    is_prose.then(|| SANITIZER.clean(&html).to_string())
 }
 
 /// HTML stays text, an image becomes a link, and a line break is kept, as in a chat.
