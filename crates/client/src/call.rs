@@ -66,8 +66,7 @@ impl Client {
             };
             let endpoint = &mut target.endpoint;
             let in_doubt = error.code() != Some(Code::INVALID_PARAMS) || !endpoint.proven;
-            let is_empty_port = matches!(error, CallError::Transport(Transport::Refused(_)));
-            if let Some(home) = endpoint.otherwise.take_if(|_| is_empty_port) {
+            if let Some(home) = endpoint.otherwise.take_if(|_| error.finds_no_agent()) {
                 endpoint.url = home;
             } else if error.code() == Some(Code::UNSUPPORTED) && endpoint.streaming {
                 endpoint.streaming = false;

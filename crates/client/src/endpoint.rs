@@ -18,7 +18,7 @@ pub struct Endpoint {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
     pub streaming: bool,
-    /// Where the agent is likely to be, if `url` is a loopback address that turns out to be empty.
+    /// Where the agent is likely to be, if `url` is a loopback address that turns out to hold no agent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub otherwise: Option<Url>,
     /// Whether the agent has taken a message in this style, so that a refusal no longer casts doubt on it.

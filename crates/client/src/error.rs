@@ -44,6 +44,11 @@ impl CallError {
         }
     }
 
+    /// Whether no agent is at the address: nothing listens, or something else does.
+    pub fn finds_no_agent(&self) -> bool {
+        matches!(self, Self::Transport(Transport::Refused(_)) | Self::Http { status: 404 | 405, .. })
+    }
+
     /// Whether the agent says that it does not offer the operation at all.
     pub fn is_unsupported(&self) -> bool {
         matches!(self.code(), Some(Code::METHOD_NOT_FOUND | Code::UNSUPPORTED))

@@ -56,12 +56,8 @@ impl Trial<'_> {
     /// Tells whether there is any point in sending.
     async fn probe(&mut self) -> bool {
         let mut outcome = self.ask_for_nothing(&self.target.clone()).await;
-        if let Some(home) = self
-            .target
-            .endpoint
-            .otherwise
-            .take()
-            .filter(|_| matches!(outcome, Err(CallError::Transport(Transport::Refused(_)))))
+        if let Some(home) =
+            self.target.endpoint.otherwise.take().filter(|_| outcome.as_ref().is_err_and(CallError::finds_no_agent))
         {
             self.report.findings.note(Quirk::LocalEndpoint, self.target.endpoint.url.as_str());
             self.target.endpoint.url = home;
