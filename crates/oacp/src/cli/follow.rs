@@ -158,6 +158,13 @@ fn mention_files(detail: &Object) {
     }
 }
 
+/// The call that an ADK agent wants approved.
+fn tool_call(confirmation: &Object) -> String {
+    let call = confirmation.object("args").and_then(|args| args.object("originalFunctionCall")).unwrap_or_default();
+    let arguments = call.get("args").or(confirmation.get("args")).map_or("{}", Value::source);
+    format!("{} with {arguments}", call.text("name").map_or("a tool".into(), |name| excerpt(&name, 100)))
+}
+
 fn ending(task: &Task, detail: &Object) -> Result {
     let (id, why) = (&task.id, task.error.clone().unwrap_or_else(|| format!("the task {} is {}", task.id, task.state)));
     let last_exchange = detail.items("exchanges").pop().and_then(Value::object);
@@ -180,9 +187,9 @@ fn ending(task: &Task, detail: &Object) -> Result {
                         confirmation.get(name)?.source().replace('\'', "\\u0027")
                     ))
                 };
-                let choices = choice("approve")
-                    .zip(choice("reject"))
-                    .map(|(approve, reject)| format!("The agent asks to run a tool.\n{approve}\n{reject}"));
+                let choices = choice("approve").zip(choice("reject")).map(|(approve, reject)| {
+                    format!("The agent asks to run {}\n{approve}\n{reject}", tool_call(&confirmation))
+                });
                 terminal::note(&choices.unwrap_or_else(|| {
                     format!("The task is {}. Answer with: oacp send --task-id {id} TEXT", task.state)
                 }));
