@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use oacp_client::{CallError, Trace};
-use oacp_protocol::{Code, Quirk, State};
+use oacp_protocol::{Code, Dialect, Quirk, State};
 use tokio::time::timeout;
 
 use super::Courier;
@@ -21,6 +21,7 @@ pub(super) struct Pace {
     pause: Duration,
     misses: u32,
     no_subscriptions: bool,
+    no_gets: bool,
 }
 
 impl Courier {
@@ -48,7 +49,10 @@ impl Courier {
         let (origin, target) = handle.target().await?;
         let (ledger, mut trace) = (&handle.ledger().0, Trace::default());
         let mut subscription = None;
-        if let Some(target) = target.ok().filter(|_| streams && state.is_running() && !self.pace.no_subscriptions) {
+        let target = target.ok().filter(|_| streams && state.is_running() && !self.pace.no_subscriptions);
+        // The Python SDK of 0.3 appends each chunk to its own task once more for every subscriber.
+        let is_last_resort = target.as_ref().is_some_and(|to| to.endpoint.style.dialect == Dialect::V03);
+        if let Some(target) = target.filter(|_| !is_last_resort || self.pace.no_gets) {
             let id = handle.read().await?.tracked.task.id.clone();
             tokio::select! {
                 opened = timeout(ledger.settings.call_timeout, Box::pin(ledger.client.subscribe(&target, &id, &mut trace))) => {
@@ -64,6 +68,10 @@ impl Courier {
             outcome = handle.until(|task| task.is_sending().then_some(())) => return outcome,
             () = handle.ledger().stopping() => return Ok(()),
         };
+        if is_last_resort && !self.pace.no_gets && matches!(&read, Read::Failed(error) if error.is_unsupported()) {
+            self.pace.no_gets = true;
+            return Ok(());
+        }
         if let Some((answer, target)) = subscription {
             let before = handle.read().await?.revision;
             let error = self.read_stream(answer, Source::Subscription, &target, &mut trace).await?;
