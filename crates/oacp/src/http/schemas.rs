@@ -78,7 +78,7 @@ objects! {
 
     SourceFailure { url: String, reason: String }
     LeftOff { name: String, reason: String }
-    Replica { id: String, current: bool, host: String, version: String, started_at: Time, config_hash: Option<String> }
+    Replica { id: i64, current: bool, host: String, version: String, started_at: Time, config_hash: Option<String> }
 
     Outcomes { hours: Vec<Hour>, median_ms: Option<u64>, p95_ms: Option<u64>, failing: Vec<Failing> }
     Hour { at: Time, succeeded: i64, failed: i64, canceled: i64 }
@@ -87,6 +87,7 @@ objects! {
 
 #[derive(Serialize, ToSchema)]
 #[serde(tag = "type", rename_all = "lowercase")]
+#[expect(dead_code, reason = "only its schema is used")]
 pub enum Auth {
     Bearer {
         token: String,
@@ -112,6 +113,7 @@ pub enum Auth {
 /// A summary, or with `full` a record.
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used")]
 pub enum Listed {
     Summary(shapes::Summary),
     Record(shapes::Record),
