@@ -12,8 +12,7 @@ def call(tool: str, *each: Json) -> Json:
     """Calls a tool once for each set of arguments, all in one round."""
     functions = ({"name": tool, "arguments": json.dumps(one)} for one in each)
     calls = [
-        {"index": index, "id": f"{tool}_{index}", "function": function}
-        for index, function in enumerate(functions)
+        {"index": index, "id": f"{tool}_{index}", "function": function} for index, function in enumerate(functions)
     ]
     return {"tool_calls": calls}
 
@@ -34,7 +33,7 @@ def commander(incident: str, results: list[str]) -> Json:
     if len(results) == 1:
         sends = [{"peer": t, "agent": "triage", "message": incident} for t in teams]
         return call("a2a_send", *sends)
-    lines = (f"{team}: {said(result)}" for team, result in zip(teams, results[1:]))
+    lines = (f"{team}: {said(result)}" for team, result in zip(teams, results[1:], strict=True))
     return {"content": "\n".join(lines)}
 
 

@@ -11,8 +11,13 @@ VARIANTS = ["rpc-streaming", "rpc-plain", "rest-streaming", "rest-plain"]
 
 
 @pytest.fixture(scope="module", params=SDKS)
-def base(request):
-    with closing(Peer("agents", request.param)) as peer:
+def sdk(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def base(sdk):
+    with closing(Peer("agents", sdk)) as peer:
         yield peer.line()
 
 
@@ -58,14 +63,16 @@ def test_a_running_task_is_cancelled(oacp, agent, gate):
     assert oacp.panel(f"/tasks/{task['id']}/cancel", {})["task"]["state"] == "canceled"
 
 
-def test_a_file_goes_there_and_back(oacp, agent):
+def test_a_file_goes_there_and_back(oacp, sdk, url, agent):
+    # Over HTTP+JSON that SDK encodes a file twice, against its own protobuf. oacp passes the bytes on as they are.
+    wrap = b64encode if sdk == "python-0.3" and "/rest-" in url else bytes
     content = bytes(range(256))
-    part = {"raw": b64encode(content).decode(), "filename": "bytes.bin", "mediaType": "application/octet-stream"}
+    part = {"raw": b64encode(wrap(content)).decode(), "filename": "bytes.bin", "mediaType": "application/octet-stream"}
     task = oacp.send(agent, "reverse", parts=[part])
     assert task["state"] == "completed", task["error"]
     blocks = oacp.panel(f"/tasks/{task['id']}/transcript")["blocks"]
     [file] = [part for block in blocks if block["role"] == "agent" for part in block["parts"] if part["type"] == "file"]
-    assert (file["name"], oacp.http.get(file["href"]).content) == ("reversed-bytes.bin", content[::-1])
+    assert (file["name"], oacp.http.get(file["href"]).content) == ("reversed-bytes.bin", wrap(content[::-1]))
 
 
 def test_the_command_line_prints_the_answer(oacp, agent):

@@ -1,7 +1,7 @@
 """Generated requests, valid and not, get no server error, and answers that match /api/openapi.json."""
 
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 from uuid import uuid4
 
 import pytest
@@ -9,6 +9,7 @@ import schemathesis
 from harness import PUBLISHING, SIGNED_IN, Oacp, listener
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
@@ -83,18 +84,20 @@ def exercise(operation, parameters, mock):
     """Gives the statuses that the operation answered with."""
     statuses = set()
 
-    def attempt(case, real=True):
+    def attempt(case, real):
         if real:
             case.path_parameters = {name: parameters[name] for name in case.path_parameters}
         case.body = confined(case.body, mock, operation.path in TAKE_URLS)
         statuses.add(case.call_and_validate(headers=SIGNED_IN, checks=CHECKS, timeout=60).status_code)
 
     names = [parameter.name for parameter in operation.path_parameters]
-    attempt(operation.Case(path_parameters=dict.fromkeys(names), **SENSIBLE.get(operation.label, {})))
+    attempt(operation.Case(path_parameters=dict.fromkeys(names), **SENSIBLE.get(operation.label, {})), True)
     bounds = settings(max_examples=EXAMPLES, deadline=None, database=None, phases=[Phase.generate])
     for mode in schemathesis.GenerationMode:
-        generated = given(operation.as_strategy(generation_mode=mode), st.booleans())(lambda case, real: attempt(case, real))
-        seed(1)(settings(bounds, suppress_health_check=list(HealthCheck))(generated))()
+        generated = given(operation.as_strategy(generation_mode=mode), st.booleans())(attempt)
+        # An operation with no input, or with a free string alone, has no invalid request.
+        with suppress(Unsatisfiable):
+            seed(1)(settings(bounds, suppress_health_check=list(HealthCheck))(generated))()
     return statuses
 
 
