@@ -114,6 +114,48 @@ scenario("the keyboard reaches views, rows and agents", {}, async ({ t, page, us
   await assertUsable(page);
   await page.keyboard.press("Enter");
   await user.sees("Recent tasks");
+  await user.control("Card").press("Enter");
+  await user.sees("What it says of itself");
+  assert.equal(await page.innerText(":focus"), "Card");
+  await page.goBack();
   await page.goBack();
   await user.sees("No tasks yet");
 });
+
+scenario("a newcomer to the demo gets an answer with the keyboard alone", { demo: true }, async ({ page, user }) => {
+  await user.open("/");
+  await user.sees("Send your first message");
+  // No pause before Enter: it must wait for the results.
+  await page.keyboard.type("ctrav\n");
+  await user.labelled("Write a message").waitFor();
+  await page.keyboard.type("A weekend away\n");
+  await user.sees("Which city");
+  await page.keyboard.type("Lisbon\n");
+  await page.locator(".turn > footer", { hasText: "Completed" }).waitFor();
+  await page.keyboard.press("Escape");
+  await page.keyboard.type("go");
+  await user.sees("Finished tasks");
+});
+
+scenario(
+  "a list keeps its place and its focus while tasks arrive, and after going back",
+  { demo: true },
+  async ({ page, user, panel }) => {
+    for (let number = 0; number < 15; number++) await panel.send("own:echo", `Earlier ${number}`);
+    await user.open("/tasks?direction=outbound");
+    const row = user.control("Earlier 2");
+    await row.focus();
+    const place = async () => Math.round((await row.boundingBox())?.y ?? NaN);
+    const before = await place();
+    assert.ok(await page.evaluate("scrollY > 0"));
+    await panel.send("own:echo", "Later");
+    await user.sees("Later");
+    assert.ok(Math.abs((await place()) - before) <= 1);
+    const scrolled = await page.evaluate("scrollY");
+    await page.keyboard.press("Enter");
+    await user.sees("Remote task");
+    await page.goBack();
+    await user.sees("Earlier 14");
+    await page.waitForFunction((wanted) => Math.abs(scrollY - Number(wanted)) <= 1, scrolled);
+  },
+);

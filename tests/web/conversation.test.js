@@ -90,15 +90,47 @@ conversation("typing and scroll position survive 10,000 chunks and a megabyte", 
   await page.locator(".turn > footer", { hasText: "Completed" }).waitFor();
   assert.equal(await thread.evaluate((element) => element.scrollTop), 300);
   assert.equal(await page.inputValue("textarea:focus"), "typed meanwhile");
-  await user.sees(/Show more \([\d,]+ characters left\)/);
+  assert.equal((await page.textContent(".from-agent"))?.match(/line \d+ /g)?.length, 10_000);
   await page.reload();
   assert.equal(await user.labelled("Write a follow-up").inputValue(), "typed meanwhile");
 });
 
+conversation("the end of a megabyte stays in view as it grows", async ({ page, user, turn }) => {
+  await user.sees("Working");
+  for (const mark of ["first", "second"]) {
+    turn.say({ text: `${"a line of a long log\n".repeat(25_000)}${mark} end\n` });
+    await page.waitForFunction((mark) => {
+      const thread = /** @type {Element} */ (document.querySelector(".scroller"));
+      return thread.textContent.includes(mark) && thread.scrollHeight - thread.scrollTop - thread.clientHeight < 2;
+    }, `${mark} end`);
+  }
+});
+
+conversation("a selection survives the rest of the answer", async ({ page, user, turn }) => {
+  turn.say({ text: "Run `make`.\n\nThen wait" });
+  await page
+    .getByText("Then wait")
+    .evaluate(({ firstChild: words }) => words && getSelection()?.setBaseAndExtent(words, 0, words, 9));
+  turn.finish({ text: " a while.\n\n- **Done**" });
+  await page.locator(".markdown li strong").waitFor();
+  await user.sees("Then wait a while.");
+  assert.equal(await page.evaluate(() => String(getSelection())), "Then wait");
+});
+
+conversation("a table that would freeze the page is shown as text", async ({ page, user, turn }) => {
+  turn.finish({ text: `|a|b|\n|-|-|\n${"|1|2|\n".repeat(20_000)}` });
+  await user.sees("|a|b|");
+  assert.equal(await page.locator(".from-agent table").count(), 0);
+});
+
 conversation("the inbox answers in place, and empties", async ({ page, user, agent, turn }) => {
+  turn.say({ text: "A long report" });
   turn.status("INPUT_REQUIRED", { text: "Which region?" });
   await user.open("/inbox");
   await user.sees("Which region?");
+  assert.equal(await page.getByText("A long report").count(), 0);
+  await page.getByText("Its work so far").click();
+  await user.sees("A long report");
   await assertUsable(page);
   await user.submit("Answer the agent", "Europe");
   assert.equal((await agent.nextTurn()).message.parts[0].text, "Europe");

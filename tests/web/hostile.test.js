@@ -12,7 +12,14 @@ scenario("nothing that an agent says runs, loads or breaks the layout", {}, asyn
   const markup = `<img src="${elsewhere.url}/i" onerror="${script}"><script>${script}</script>`;
   const name = `${markup}\u202e${"W".repeat(300)}`;
   const skill = { id: markup, name: markup, description: markup, tags: [markup], examples: [markup] };
-  const agent = await startAgent(t, { name, description: markup, iconUrl: `${elsewhere.url}/icon`, skills: [skill] });
+  const agent = await startAgent(t, {
+    name,
+    description: markup,
+    iconUrl: `${elsewhere.url}/icon`,
+    documentationUrl: `javascript:${script}`,
+    provider: { organization: markup, url: markup },
+    skills: [skill],
+  });
   const id = await panel.add(agent);
   const task = await panel.send(id, markup);
   const turn = await agent.nextTurn();

@@ -68,7 +68,7 @@ scenario("a delegation is approved in the inbox, and shown as a tree", options, 
     model_provider = "openai.scripted"
     a2a = { published = true }`);
   await panel.api("POST", "/reload");
-  await panel.send("own:oncall", "Look into the outage");
+  const sent = await panel.send("own:oncall", "Look into the outage");
   await user.open("/inbox");
   await user.submit("Panel token", "right");
   await user.sees('"message": "Any alerts?"');
@@ -79,6 +79,8 @@ scenario("a delegation is approved in the inbox, and shown as a tree", options, 
   (await peer.nextTurn()).finish({ text: "The disk is full" });
 
   await user.open(String(asking));
+  await page.locator(".tree ul a", { hasText: "The disk is full" }).waitFor();
+  await user.open(`/tasks/${sent}`);
   await user.sees("The team has answered.");
   await assertUsable(page);
   await page.locator(".tree ul a", { hasText: "The disk is full" }).click();

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { shellWord } from "../../crates/oacp/web/assets/core/curl.js";
 import { indentJson } from "../../crates/oacp/web/assets/core/json.js";
+import { pieces } from "../../crates/oacp/web/assets/core/pieces.js";
 
 void test("JSON is indented as a parser would, strings untouched", () => {
   const value = { 'a"{,': ["x\\", " [ y ] ", {}, [], null], b: { c: -1 } };
@@ -30,4 +31,13 @@ void test("a string of a million escapes is one token", () => {
 
 void test("a shell word holds no character that a terminal acts on", () => {
   assert.equal(shellWord("a\u001b[201~\u0003\n\u009b'b"), "'a\\u001b[201~\\u0003 \\u009b'\\''b'");
+});
+
+void test("pieces lose nothing, split no character, and stay put as the text grows", () => {
+  for (const unit of ["a line\n", "word ", "😀"]) {
+    const text = `x${unit.repeat(20_000)}`;
+    const cut = pieces(text);
+    assert.ok(cut.length > 2 && cut.join("") === text && cut.every((piece) => piece.endsWith(unit)));
+    assert.deepEqual(pieces(text + text).slice(0, cut.length - 1), cut.slice(0, -1));
+  }
 });

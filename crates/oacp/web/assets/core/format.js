@@ -27,8 +27,8 @@ export function size(bytes) {
 
 /** @param {number} ms */
 export function duration(ms) {
-  if (ms < 1000) return `${Math.round(ms)} ms`;
-  return ms < 60_000 ? `${Number((ms / 1000).toFixed(1))} s` : span(ms);
+  if (ms < 1000) return `${Math.round(ms)}\u00a0ms`;
+  return ms < 60_000 ? `${Number((ms / 1000).toFixed(1))}\u00a0s` : span(ms);
 }
 
 /** @param {string} at */

@@ -28,6 +28,8 @@ export class Query {
   data;
   /** @type {Error | undefined} */
   error;
+  /** Whether the path that is followed has yet to be answered. */
+  isLoading = false;
   /** @type {Subject} */
   #subject = { path: "", on: [] };
   #run = new AbortController();
@@ -49,7 +51,7 @@ export class Query {
     this.#run.abort();
     this.#run = new AbortController();
     this.data = recent.get(subject.path) ?? this.data;
-    this.error = undefined;
+    [this.error, this.isLoading] = [undefined, true];
     void this.#keepCurrent(this.#run.signal);
   }
 
@@ -85,6 +87,7 @@ export class Query {
       if (!isPassing(this.error)) recent.delete(path);
       this.data = recent.get(path) ?? (isPassing(this.error) ? this.data : undefined);
     }
+    this.isLoading = false;
     redraw();
   }
 }

@@ -1,6 +1,7 @@
 // Brings the document in step with its description. Nodes are patched in place, so that focus, typing, open folds
 // and scroll positions survive every live update.
 
+import { rewrite, showSanitized } from "./markup.js";
 import { VNode } from "./vnode.js";
 
 /** @import { Attrs, Child } from "./vnode.js" */
@@ -71,7 +72,7 @@ function patch(old, vnode) {
   if (draw) {
     mounted.children = reconcile(mounted.children, draw(vnode.props));
   } else if (node instanceof Text) {
-    if (old?.vnode.props !== vnode.props) node.data = vnode.props;
+    if (old?.vnode.props !== vnode.props) rewrite(node, vnode.props);
   } else if (node) {
     mounted.children = reconcile(mounted.children, vnode.children);
     arrange(node, mounted.children);
@@ -134,7 +135,7 @@ function setAttribute(element, name, value) {
     // The content security policy forbids the attribute, but not the object model.
     for (const property in value) element.style.setProperty(property, value[property]);
   } else if (name === "sanitizedHtml") {
-    insertSanitized(element, value ?? "");
+    showSanitized(element, value ?? "");
   } else if (LIVE_PROPERTIES.has(name)) {
     if (Reflect.get(element, name) !== value || element.tagName === "OPTION") Reflect.set(element, name, value ?? "");
   } else if (value === null || value === undefined || value === false) {
@@ -142,13 +143,4 @@ function setAttribute(element, name, value) {
   } else {
     element.setAttribute(name, value === true ? "" : value);
   }
-}
-
-/** The only way for markup to reach the page. It must come from the server's sanitizer.
- * @param {HTMLElement} element @param {string} html */
-function insertSanitized(element, html) {
-  // eslint-disable-next-line no-restricted-properties
-  element.innerHTML = html;
-  // A wide table scrolls, which the keyboard can do only if it takes focus.
-  for (const table of element.querySelectorAll("table")) table.tabIndex = 0;
 }

@@ -36,7 +36,7 @@
  * @typedef {{ type: string, name?: string, username?: string, tokenUrl?: string, clientId?: string, scopes?: string[] }} Auth
  * @typedef {{ at: string, ms: number, ok: boolean }} Probe
  * @typedef {{
- *   agent: Agent, cardText: string, skills: Skill[], interfaces: Interface[],
+ *   agent: Agent & { card: object }, cardText: string, skills: Skill[], interfaces: Interface[],
  *   endpoint: (Interface & { style: string, streaming: boolean }) | null, endpointError: string | null,
  *   security: Scheme[], requiredExtensions: string[],
  *   connection: { endpoint: string | null, extensions: string[], auth: Auth | null, authOrigin: string | null },

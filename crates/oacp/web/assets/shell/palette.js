@@ -5,6 +5,7 @@ import { navigate } from "../core/router.js";
 import { agentChoice, openChooser } from "../ui/chooser.js";
 import { openAdd } from "../views/agents/add.js";
 import { openBroadcast } from "../views/broadcasts/compose.js";
+import { openNewMessage } from "../views/conversation/choose.js";
 import { PLACES } from "./routes.js";
 
 /** @import { Choice } from "../ui/chooser.js" */
@@ -16,6 +17,7 @@ export function openPalette() {
   /** @type {Choice[]} */
   const commands = [
     ...PLACES.map((place) => ({ ...place, run: go(place.href) })),
+    { label: "New message", icon: "message", run: openNewMessage },
     { label: "Add agents", icon: "plus", run: openAdd },
     { label: "New broadcast", icon: "broadcast", run: () => openBroadcast() },
   ];

@@ -48,11 +48,12 @@ const ROUTES = {
   "/deployment": deploymentView,
 };
 
-/** The view at the current address. Its key keeps one view from inheriting another's state. @param {Summary} summary */
+/** The view at the current address. Its key keeps one view from inheriting another's state, and is the same for the
+ * tabs of one thing, so that they keep the focus. @param {Summary} summary */
 export function currentView(summary) {
   for (const [pattern, view] of Object.entries(ROUTES)) {
     const segments = match(pattern);
-    if (segments) return h("div.view", { key: location.pathname }, view(summary, ...segments));
+    if (segments) return h("div.view", { key: location.pathname.split("/", 3).join("/") }, view(summary, ...segments));
   }
   return h("div.view", notFound("No page has this address."));
 }

@@ -44,6 +44,7 @@ const frame = component(() => {
       "aria-expanded": String(isMenuOpen),
       onclick: () => (isMenuOpen = !isMenuOpen),
     });
+    const inbox = h("a.count", { href: "/inbox", "aria-label": `${count(needed)} in the inbox` }, count(needed));
     const logo = h("img", { src: "/assets/logo.svg", alt: "", width: 22, height: 22 });
     return h(
       "div.shell",
@@ -51,7 +52,7 @@ const frame = component(() => {
         "header.sidebar",
         { class: isMenuOpen && "open" },
         h("button.button.skip", { onclick: focusMain }, "Skip to the content"),
-        h("div.brand", logo, h("span", summary.name), needed > 0 && h("span.count", count(needed)), menu),
+        h("div.brand", logo, h("span", summary.name), needed > 0 && inbox, menu),
         h("div.sidebar-body", navigation(needed), tools(summary)),
       ),
       h("main", { tabindex: -1 }, banners(summary), currentView(summary)),
@@ -93,11 +94,12 @@ function tools({ version, panelTokenRequired }) {
 }
 
 /** @param {Summary} summary */
-function banners({ localMode }) {
+function banners({ localMode, demo }) {
   const lost = "The connection to the server is lost, so this page may be out of date. Reconnecting…";
   const local = "http and private addresses are allowed, so this deployment does not claim ADP Core compliance.";
   return [
     h("div.lost", { role: "alert" }, connection.isLost && h("p.banner.warn", icon("working"), h("span", lost))),
-    localMode && h("p.banner", icon("info"), h("span", h("strong", "Local mode: "), local)),
+    localMode &&
+      h("p.banner", icon("info"), h("span", h("strong", "Local mode: "), local, demo && " The demo keeps nothing.")),
   ];
 }

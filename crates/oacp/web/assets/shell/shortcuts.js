@@ -2,6 +2,7 @@ import { navigate } from "../core/router.js";
 import { h } from "../core/vnode.js";
 import { openDialog } from "../ui/dialogs.js";
 import { openAdd } from "../views/agents/add.js";
+import { openNewMessage } from "../views/conversation/choose.js";
 import { openPalette } from "./palette.js";
 import { PLACES } from "./routes.js";
 
@@ -10,6 +11,7 @@ const KEYS = {
   "/": { does: "Search, or write a message", run: focusInput },
   j: { does: "Next row", run: () => moveFocus(1) },
   k: { does: "Previous row", run: () => moveFocus(-1) },
+  c: { does: "New message", run: openNewMessage },
   n: { does: "Add agents", run: openAdd },
   "?": { does: "Show these shortcuts", run: openShortcuts },
 };

@@ -20,7 +20,7 @@ export function button({ label, icon: name, kind, iconOnly, ...attrs }) {
   const naming = iconOnly ? { "aria-label": label, title: label } : {};
   const [tag, type] = attrs.href ? ["a", null] : ["button", "button"];
   const all = { type, class: [kind, iconOnly && "square"].filter(Boolean).join(" "), ...naming, ...attrs };
-  return h(`${tag}.button`, all, name && icon(name), !iconOnly && label);
+  return h(`${tag}.button`, all, name && icon(name), !iconOnly && h("span", label));
 }
 
 /** A button that starts a request. It is busy until that ends, and reports a failure. */
@@ -65,7 +65,7 @@ export function copyable(what, value) {
     value &&
     h(
       "span.copyable",
-      h("code", value),
+      h("code", { title: value }, value),
       copyButton(`Copy ${what}`, () => value),
     )
   );

@@ -20,17 +20,32 @@ export function openChooser(title, offer) {
 /** @param {Agent} agent @param {() => void} run @returns {Choice} */
 export const agentChoice = ({ name, description }, run) => ({ label: name, note: description, icon: "agents", run });
 
+/** The server finds words in descriptions too, but one who types a name wants that agent first.
+ * @param {Agent[]} agents @param {string} text */
+function bestMatches(agents, text) {
+  const rank = (/** @type {Agent} */ { name }) => {
+    const position = name.toLowerCase().indexOf(text.toLowerCase());
+    return position < 0 ? 2 : Math.sign(position);
+  };
+  return agents.toSorted((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name)).slice(0, 8);
+}
+
 const chooser = component((gone) => {
   const agents = new Query(gone);
-  let [text, active] = ["", 0];
+  let [text, active, isEntered] = ["", 0, false];
   const pick = (/** @type {Choice | undefined} */ choice) => {
     closeDialog();
     choice?.run();
   };
   return (/** @type {{ title: string, offer: Offer }} */ { title, offer }) => {
-    agents.follow({ path: withQuery("/agents", { q: text, limit: 8 }), on: [] });
-    const shown = offer(text, agents.data?.items ?? []);
+    agents.follow({ path: withQuery("/agents", { q: text, limit: 100 }), on: [] });
+    const shown = offer(text, bestMatches(agents.data?.items ?? [], text));
     active = Math.min(active, shown.length - 1);
+    // Enter can come before the results of what was typed, and must not pick from the earlier ones.
+    if (isEntered && !agents.isLoading) {
+      isEntered = false;
+      queueMicrotask(() => pick(shown[active]));
+    }
     /** @type {Attrs} */
     const box = {
       role: "combobox",
@@ -44,7 +59,7 @@ const chooser = component((gone) => {
       onkeydown: (event) => {
         const step = { ArrowDown: 1, ArrowUp: shown.length - 1 }[event.key];
         if (step !== undefined) active = (active + step) % shown.length;
-        else if (event.key === "Enter" && !event.isComposing) pick(shown[active]);
+        else if (event.key === "Enter" && !event.isComposing) isEntered = true;
         else return;
         event.preventDefault();
       },

@@ -8,7 +8,7 @@ import { action } from "../ui/buttons.js";
 import { badge, emptyState, pageBody, pageHeader, section, time } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { pager, rowLink, table, twoLines } from "../ui/table.js";
-import { jsonBlock, some } from "../ui/text.js";
+import { fold, jsonBlock, some } from "../ui/text.js";
 import { followUp, stopButton, transcriptOf } from "./conversation/actions.js";
 import { blockList } from "./conversation/blocks.js";
 import { composer } from "./conversation/composer.js";
@@ -76,7 +76,13 @@ function taskCard(task) {
   const question = live(transcriptOf(task.id), (/** @type {Transcript} */ transcript) => {
     const { blocks } = transcript;
     const sinceOurs = blocks.slice(blocks.findLastIndex(({ role }) => role === "user") + 1);
-    return [blockList(sinceOurs), outcome(transcript)];
+    // The question is the agent's last word, and a long answer before it would push it out of sight.
+    const work = transcript.confirmation ? sinceOurs : sinceOurs.slice(0, -1);
+    return [
+      work.length > 0 && fold("Its work so far", () => blockList(work)),
+      blockList(sinceOurs.slice(work.length)),
+      outcome(transcript),
+    ];
   });
   const send = (/** @type {string} */ body) => followUp(task, body);
   const about = twoLines(rowLink(taskHref(task), taskTitle(task)), [agentLink(task), " · ", time(task.updatedAt)]);

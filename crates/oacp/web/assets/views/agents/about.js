@@ -5,7 +5,7 @@ import { count, duration, instant } from "../../core/format.js";
 import { h } from "../../core/vnode.js";
 import { action, copyable } from "../../ui/buttons.js";
 import { card, facts, nothing, section, time } from "../../ui/layout.js";
-import { longText, some } from "../../ui/text.js";
+import { some } from "../../ui/text.js";
 import { taskTable } from "../tasks/table.js";
 import { skillList } from "./parts.js";
 
@@ -16,14 +16,17 @@ import { skillList } from "./parts.js";
 export function aboutTab(detail) {
   const { agent, skills, findings, probes } = detail;
   const main = [
-    agent.description && h("p.lead", longText(agent.description)),
+    agent.description && h("p.lead", agent.description.slice(0, 2000)),
     findings.length > 0 && findingsSection(findings),
     section({ title: "Skills" }, skillList(skills, agent.id)),
     tasksSection(detail),
   ];
   const side = [
     section({ title: "Details" }, card(details(detail))),
-    section({ title: "Probes" }, probes.length > 0 ? card(probeChart(probes)) : nothing("Not probed yet.")),
+    section(
+      { title: "Probes" },
+      probes.length > 0 ? card(probeChart(probes)) : nothing("No probe since it was added."),
+    ),
     section({ title: "Visibility" }, card(visibility(agent))),
   ];
   return h("div.columns", h("div.stack.loose", main), h("div.stack.loose", side));
@@ -32,11 +35,7 @@ export function aboutTab(detail) {
 /** @param {AgentDetail["findings"]} findings */
 function findingsSection(findings) {
   const item = (/** @type {typeof findings[0]} */ { code, message, fix }) =>
-    h(
-      "li.stack.tight",
-      h("div.split", h("p", message), h("code.muted", code)),
-      h("p.muted", h("strong", "Fix: "), fix),
-    );
+    h("li.stack.tight", h("p", message), h("p.muted", h("strong", "Fix: "), fix, " ", h("code.tag", code)));
   const note = "What had to be forgiven in the card or on the wire. Stricter clients may refuse it.";
   return section(
     { title: "Findings", note },
@@ -62,7 +61,7 @@ function details({ agent, endpoint, lastCall }) {
     Endpoint: copyable("the endpoint", endpoint?.url ?? null),
     Protocol: endpoint && `A2A ${version}, ${endpoint.protocolBinding}${endpoint.streaming ? ", streaming" : ""}`,
     "Last call": lastCall ? (lastCall.worked ? "Worked" : "Failed") : "None yet",
-    "Last probe": time(agent.checkedAt),
+    "Last checked": time(agent.checkedAt),
     "Last success": time(agent.lastOkAt),
     "Card changed": time(agent.changedAt),
     "First seen": time(agent.firstSeenAt),

@@ -1,7 +1,7 @@
 // An agent's page: its heading, what is wrong with it, and its tabs.
 
 import { change, path } from "../../core/api.js";
-import { plural } from "../../core/format.js";
+import { plural, sentence } from "../../core/format.js";
 import { navigate } from "../../core/router.js";
 import { h } from "../../core/vnode.js";
 import { action, button } from "../../ui/buttons.js";
@@ -34,19 +34,23 @@ export function agentView(id, tabName) {
     isCurrent: name === tabName,
   }));
   const source = { path: page, on: [`agent:${id}`, "task", "clock"], isPage: true };
-  return live(source, (/** @type {AgentDetail} */ detail) => {
-    const { agent } = detail;
-    const actions = [
-      action({ label: "Unregister", icon: "trash", kind: "quiet", iconOnly: true, run: () => unregister(agent) }),
-      action({ label: "Re-fetch", icon: "refresh", run: () => refetch(agent) }),
-      button({ label: "New message", icon: "message", kind: "primary", href: startHref(id) }),
-    ];
-    return [
-      pageHeader({ title: agent.name, parent: ["/agents", "Agents"], status: statusLabel(agent), actions }),
-      tabs("About this agent", links),
-      pageBody(problems(detail, `${page}/connection`), tab.draw(detail)),
-    ];
-  });
+  return live(
+    source,
+    (/** @type {AgentDetail} */ detail) => {
+      const { agent } = detail;
+      const actions = [
+        action({ label: "Unregister", icon: "trash", kind: "quiet", iconOnly: true, run: () => unregister(agent) }),
+        action({ label: "Re-fetch", icon: "refresh", run: () => refetch(agent) }),
+        button({ label: "New message", icon: "message", kind: "primary", href: startHref(id) }),
+      ];
+      return [
+        pageHeader({ title: agent.name, parent: ["/agents", "Agents"], status: statusLabel(agent), actions }),
+        tabs("About this agent", links),
+        pageBody(problems(detail, `${page}/connection`), h("div", { key: tabName }, tab.draw(detail))),
+      ];
+    },
+    id,
+  );
 }
 
 /** A card that can be fetched and an endpoint that can be called are separate facts.
@@ -54,7 +58,7 @@ export function agentView(id, tabName) {
 function problems({ agent, endpointError, lastCall }, connectionHref) {
   const mend = location.pathname !== connectionHref && h("a.link", { href: connectionHref }, "Change the connection");
   const problem = (/** @type {string} */ title, /** @type {string | null} */ reason, isOfCalls = true) =>
-    notice("bad", h("strong", title), h("p", reason), isOfCalls && mend);
+    notice("bad", h("strong", title), h("p", sentence(reason ?? "")), isOfCalls && mend);
   return [
     agent.failures > 0 &&
       problem(`The card could not be fetched (${plural(agent.failures, "failure")} in a row)`, agent.lastError, false),

@@ -9,7 +9,7 @@ import { live } from "../../ui/live.js";
 import { pager, rowLink, table, twoLines } from "../../ui/table.js";
 import { openBroadcast } from "../broadcasts/compose.js";
 import { addButton, noAgents } from "./add.js";
-import { startHref, statusLabel, tagList } from "./parts.js";
+import { byName, startHref, statusLabel, tagList } from "./parts.js";
 
 /** @import { Agent, Page, Summary } from "../../core/types.js" */
 /** @import { Column } from "../../ui/table.js" */
@@ -46,7 +46,9 @@ export function agentsView({ agents }) {
 
 /** @param {Page<Agent>} page */
 function results({ items, nextCursor }) {
-  if (items.length > 0) return [table(COLUMNS, items, (agent) => agent.id), pager(nextCursor)];
+  // The server pages by id, so only a list that is whole can be put in order here.
+  const rows = nextCursor || param("cursor") ? items : byName(items);
+  if (rows.length > 0) return [table(COLUMNS, rows, (agent) => agent.id), pager(nextCursor)];
   return FILTERS.some(param) ? noMatches("agents") : noAgents();
 }
 
@@ -65,7 +67,7 @@ const COLUMNS = [
     rem: 6,
     cell: (agent) => twoLines(statusLabel(agent), agent.failures > 0 && `${count(agent.failures)} failed`),
   },
-  { title: "Tags", rem: 13, from: "wide", cell: ({ tags }) => tagList(tags, 2) },
+  { title: "Tags", rem: 12, from: "wide", cell: ({ tags }) => tagList(tags, 2) },
   { title: "Skills", rem: 4, from: "wide", isEnd: true, cell: ({ skills }) => count(skills.length) },
   {
     title: "Tasks",
@@ -79,6 +81,7 @@ const COLUMNS = [
   {
     title: "Write",
     rem: 3.75,
+    from: "medium",
     isEnd: true,
     cell: ({ id, name }) =>
       button({ label: `Write to ${name}`, icon: "message", kind: "quiet", iconOnly: true, href: startHref(id) }),

@@ -10,6 +10,9 @@ import { some } from "../../ui/text.js";
 /** @param {string} agentId @param {string} [text] what the message starts out as */
 export const startHref = (agentId, text = "") => withQuery(path`/agents/${agentId}/new`, { text });
 
+/** @param {Agent[]} agents */
+export const byName = (agents) => agents.toSorted((a, b) => a.name.localeCompare(b.name));
+
 /** @param {Agent} agent */
 export function statusLabel({ status, failures, lastError }) {
   const [tone, label] = status === "down" ? ["bad", "Down"] : failures > 0 ? ["warn", "Failing"] : ["good", "Up"];

@@ -11,7 +11,8 @@ import { filePart, linkPart } from "./files.js";
 function partView(part) {
   switch (part.type) {
     case "text":
-      return part.html === null ? h("div.plain", longText(part.text)) : h("div.markdown", { sanitizedHtml: part.html });
+      // The tags differ so that Markdown which grows too long is replaced by the plain text, not patched into it.
+      return part.html === null ? h("p.plain", longText(part.text)) : h("div.markdown", { sanitizedHtml: part.html });
     case "data":
       return jsonBlock("the data", part.json);
     case "file":

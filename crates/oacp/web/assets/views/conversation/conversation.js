@@ -1,6 +1,7 @@
 // A conversation: its tasks in order, the box to go on in, and the inspector beside them.
 
 import { path, withQuery } from "../../core/api.js";
+import { param } from "../../core/router.js";
 import { component, h } from "../../core/vnode.js";
 import { button } from "../../ui/buttons.js";
 import { pageHeader } from "../../ui/layout.js";
@@ -29,7 +30,7 @@ export function conversationView(id) {
 
 const conversation = component(() => {
   let wanted = TURNS_AT_ONCE;
-  let isInspecting = matchMedia(ROOM_FOR_BOTH).matches;
+  let isInspecting = matchMedia(ROOM_FOR_BOTH).matches || Boolean(param("tab"));
   /** @type {Task | null | undefined} The task in the inspector; null follows the latest. */
   let chosen;
   const scroll = followEnd();

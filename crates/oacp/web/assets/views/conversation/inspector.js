@@ -49,7 +49,7 @@ function detailsTab(task) {
       Created: instant(task.createdAt),
       Updated: instant(task.updatedAt),
       Task: copyable("the task's id", task.id),
-      "Agent's id": copyable("the agent's id for the task", task.remoteTaskId),
+      "Remote task": copyable("the agent's id for the task", task.remoteTaskId),
       Context: copyable("the context id", task.contextId),
       Endpoint: copyable("the endpoint", task.endpoint),
       Broadcast: task.broadcastId && h("a.link", { href: path`/broadcasts/${task.broadcastId}` }, "See all answers"),

@@ -29,6 +29,10 @@ export function followEnd() {
     });
     for (const watched of [element, ...element.children]) growth.observe(watched);
     element.addEventListener("scroll", notePosition);
+    // One who opens a fold wants to read it, not to be carried past it.
+    element.addEventListener("click", ({ target }) => {
+      if (target instanceof Element && target.closest("summary, .more")) isFollowing = false;
+    });
     gone.addEventListener("abort", () => growth.disconnect());
   };
 

@@ -29,6 +29,10 @@ export function delegationTree(task) {
   );
 }
 
+/** What we send to an agent of our own arrives as a second task, and it is that one which delegates.
+ * @param {Task} task */
+const delegatorId = ({ id, agentId, remoteTaskId }) => (agentId.startsWith("own:") && remoteTaskId) || id;
+
 /** @param {Task} task @param {AbortSignal} signal @returns {Promise<Task>} */
 async function rootOf(task, signal) {
   // A parent may have been forgotten.
@@ -45,7 +49,7 @@ async function loadTree(task, signal) {
   for (const [asked, parent] of queue.entries()) {
     if (asked === MOST_REQUESTS) break;
     /** @type {Page<Task>} */
-    const page = await get(path`/tasks?parentId=${parent.task.id}`, signal);
+    const page = await get(path`/tasks?parentId=${delegatorId(parent.task)}`, signal);
     parent.children = page.items.toReversed().map(leaf);
     parent.isCut = Boolean(page.nextCursor);
     queue.push(...parent.children);
@@ -61,7 +65,7 @@ function branch({ task, children, isCut }, currentId) {
     h("span.split", h("strong.clip", task.agentName), stateLabel(task)),
     h("span.clip.hint", gist(task) || taskTitle(task)),
   );
-  const rest = isCut && h("li", h("a.link", { href: path`/tasks?parentId=${task.id}` }, "See all"));
+  const rest = isCut && h("li", h("a.link", { href: path`/tasks?parentId=${delegatorId(task)}` }, "See all"));
   return h(
     "li",
     { key: task.id },

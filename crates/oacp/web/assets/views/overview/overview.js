@@ -10,6 +10,7 @@ import { differenceList } from "../agents/parts.js";
 import { FAILURES, inboxCount } from "../tasks/states.js";
 import { agentHref, taskTable } from "../tasks/table.js";
 import { outcomeChart } from "./chart.js";
+import { firstMessage } from "./first-message.js";
 
 /** @import { Overview, Page, Summary, Task } from "../../core/types.js" */
 /** @import { Child } from "../../core/vnode.js" */
@@ -25,18 +26,19 @@ const PERIODS = [
 export function overviewView(summary) {
   if (summary.agents.total + summary.tasks.total === 0)
     return [pageHeader({ title: "Overview" }), pageBody(noAgents())];
+  const isUnused = summary.tasks.total === 0;
   const hours = param("hours") || "24";
   const actions = segmented("Period", PERIODS, hours, (value) => setParams({ hours: value }));
   const source = { path: withQuery("/overview", { hours }), on: ["task", "agent", "clock"], gapMs: 2000 };
   const figures = live(source, (/** @type {Overview} */ overview) => [
     tiles(summary, overview),
-    section({ title: "Finished tasks" }, card(outcomeChart(overview.hours))),
+    isUnused ? firstMessage() : section({ title: "Finished tasks" }, card(outcomeChart(overview.hours))),
     h(
       "div.halves",
       section({ title: "Failing most" }, failing(overview)),
       section({ title: "Card changes" }, cardChanges(overview)),
     ),
-    section({ title: "Latest tasks", actions: h("a.link", { href: "/tasks" }, "See all") }, latest()),
+    !isUnused && section({ title: "Latest tasks", actions: h("a.link", { href: "/tasks" }, "See all") }, latest()),
   ]);
   return [pageHeader({ title: "Overview", actions }), pageBody(h("div.stack.loose", figures))];
 }
@@ -48,7 +50,12 @@ function tiles(summary, { medianMs, p95Ms }) {
   const tile = (href, label, value, note) =>
     h("a.tile", { href }, h("span.muted", label), h("strong", value), h("span.hint", note));
   const down = agents.down > 0 ? h("span.toned.bad", `${count(agents.down)} down`) : "None down";
-  const needs = `${count(attention.waiting)} waiting, ${count(attention.stalled)} stalled, ${plural(attention.approvals, "approval")}`;
+  const reasons = [
+    attention.waiting > 0 && plural(attention.waiting, "question"),
+    attention.approvals > 0 && plural(attention.approvals, "approval"),
+    attention.stalled > 0 && `${count(attention.stalled)} stalled`,
+  ];
+  const needs = reasons.filter(Boolean).join(", ") || "The inbox is empty";
   const slow = p95Ms === null ? "No answers in this period" : `Median; 95% within ${duration(p95Ms)}`;
   return h(
     "div.tiles",
@@ -94,8 +101,6 @@ function cardChanges({ cardChanges }) {
 
 function latest() {
   return live({ path: "/tasks?limit=6", on: ["task"], gapMs: 1000 }, (/** @type {Page<Task>} */ { items }) =>
-    items.length > 0
-      ? taskTable(items)
-      : nothing("No tasks yet. ", h("a.link", { href: "/agents" }, "Choose an agent"), " and write to it."),
+    taskTable(items),
   );
 }

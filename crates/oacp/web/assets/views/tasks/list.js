@@ -8,6 +8,7 @@ import { noMatches, params, searchBox, selectFilter } from "../../ui/filters.js"
 import { emptyState, pageBody, pageHeader } from "../../ui/layout.js";
 import { live } from "../../ui/live.js";
 import { pager } from "../../ui/table.js";
+import { newMessageButton } from "../conversation/choose.js";
 import { FAILURES, STATES } from "./states.js";
 import { taskTable } from "./table.js";
 
@@ -38,7 +39,10 @@ export function tasksView({ tasks }) {
     agentFilter(),
   );
   const status = h("span.muted", `${count(tasks.total)} in all, ${count(tasks.active)} active`);
-  return [pageHeader({ title: "Tasks", status }), pageBody(filters, live({ path, on: ["task", "clock"] }, results))];
+  return [
+    pageHeader({ title: "Tasks", status, actions: newMessageButton() }),
+    pageBody(filters, live({ path, on: ["task", "clock"] }, results)),
+  ];
 }
 
 /** @param {Page<Task>} page */
@@ -49,8 +53,8 @@ function results({ items, nextCursor }) {
     return emptyState("search", "No match so far", "The ledger is searched a stretch at a time, newest first.", older);
   }
   if (FILTERS.some(param)) return noMatches("tasks");
-  const pick = button({ label: "Choose an agent", kind: "primary", href: "/agents" });
-  return emptyState("tasks", "No tasks yet", "Every message that you send or your agents receive is kept here.", pick);
+  const about = "Every message that you send or your agents receive is kept here.";
+  return emptyState("tasks", "No tasks yet", about, newMessageButton());
 }
 
 /** The fleet can be too large for a drop-down, so it is searched. The address keeps the name, to show it. */

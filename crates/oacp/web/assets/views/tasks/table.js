@@ -26,7 +26,14 @@ export function agentHref(agentId) {
 export const agentLink = ({ agentId, agentName }) => h("a", { href: agentHref(agentId) }, agentName);
 
 /** The answer on one line, without Markdown's marks, or what went wrong. @param {Task} task */
-export const gist = ({ error, text }) => error ?? text.slice(0, 300).replace(/^#+ |\*\*|`/gm, "");
+export function gist({ error, text, state }) {
+  if (error) return error;
+  if (state === "input-required" && text.includes('"adk_request_confirmation"')) return "Asks to confirm a tool call";
+  return text
+    .slice(0, 300)
+    .replace(/!?\[([^\]]*)\]\([^)]*\)/g, "$1")
+    .replace(/^#+ |^[|:\- ]+$|\*\*|`/gm, "");
+}
 
 /** @type {Column<Task>} */
 export const STATE_COLUMN = { title: "State", rem: 8.5, cell: stateLabel };
