@@ -161,7 +161,10 @@ impl Handle {
     /// Whether a write whose commit was reported as failed is on disk after all.
     async fn went_through(&self, write: Option<&TaskWrite>) -> Result<bool> {
         let Some(write) = write else { return Ok(false) };
-        let log = self.ledger().0.store.task_log(self.id(), write.base).await?;
+        let store = &self.ledger().0.store;
+        // Writers take turns, so once this empty one is through, that commit cannot still be under way.
+        store.write(|_| Box::pin(async { Ok(()) })).await?;
+        let log = store.task_log(self.id(), write.base).await?;
         Ok(log.is_some_and(|log| log.commits.first() == Some(&write.entries)))
     }
 

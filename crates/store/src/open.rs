@@ -19,13 +19,16 @@ use crate::{Error, Feed, Inner, ReplicaId, Result, Store, replicas, schema, writ
 
 /// `oacp` in the SQLite header's application id.
 const APPLICATION_ID: &[u8] = b"oacp";
+/// Without `fullfsync`, macOS leaves a commit in the drive's cache.
 const SQLITE_WRITER: &str = "PRAGMA application_id = 1868653424; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864;
-    PRAGMA temp_store = MEMORY";
+    PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON";
 const SQLITE_READER: &str = "PRAGMA temp_store = MEMORY";
-/// A replica that freezes inside a transaction would hold up every writer.
-const POSTGRES_WRITER: &str = "SET idle_in_transaction_session_timeout = '5s'; SET synchronous_commit = on";
-const POSTGRES_READER: &str = "SET statement_timeout = '30s'";
+/// A replica that freezes inside a transaction would hold up every writer, whether the server waits to read or to
+/// write. Every `synchronous_commit` but `off` is durable, and is the operator's choice.
+const POSTGRES_WRITER: &str = "SET idle_in_transaction_session_timeout = '5s'; SET tcp_user_timeout = '5s';
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+const POSTGRES_READER: &str = "SET statement_timeout = '20s'";
 
 /// Where a database is. It displays without its password.
 #[derive(Clone, PartialEq, Eq)]
@@ -170,7 +173,7 @@ pub(crate) fn unusable(path: &Path, error: &io::Error) -> Error {
 }
 
 /// Options for a file that only its owner may read. SQLite gives its side files the database's mode.
-pub(crate) fn private_file() -> OpenOptions {
+fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

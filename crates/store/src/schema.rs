@@ -11,6 +11,8 @@ pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
 /// Migrates in one transaction under the writers' lock, so replicas that start together do it once.
 pub(crate) async fn migrate(pool: &Pool, location: &Location) -> Result<()> {
     let mut connection = pool.acquire().await?;
+    // A migration of a large table takes as long as it takes, and other replicas wait for it.
+    connection.deadline = None;
     connection.begin().await?;
     let outcome = apply_missing(&mut connection, location).await;
     connection.end(outcome).await
@@ -19,6 +21,7 @@ pub(crate) async fn migrate(pool: &Pool, location: &Location) -> Result<()> {
 async fn apply_missing(connection: &mut Connection, location: &Location) -> Result<()> {
     let version = version(connection, location).await?;
     if version == 0 {
+        require_unicode(connection, location).await?;
         connection
             .script("CREATE TABLE oacp_format (version BIGINT NOT NULL); INSERT INTO oacp_format VALUES (0)")
             .await?;
@@ -28,6 +31,20 @@ async fn apply_missing(connection: &mut Connection, location: &Location) -> Resu
     }
     // Written even when unchanged, so that a database we cannot write to is found out now.
     query("UPDATE oacp_format SET version = ?").bind(VERSION).run(connection).await.map(drop)
+}
+
+/// PostgreSQL refuses text that the database's encoding cannot hold. `SQL_ASCII` takes any bytes.
+async fn require_unicode(connection: &mut Connection, location: &Location) -> Result<()> {
+    if connection.backend == Backend::Postgres
+        && let Some(row) = query("SELECT current_setting('server_encoding')").rows_in(connection).await?.pop()
+        && let encoding = row.text(0)?
+        && !matches!(encoding.as_str(), "UTF8" | "SQL_ASCII")
+    {
+        return Err(Error::Refused(format!(
+            "{location} is encoded in {encoding}, which cannot hold every agent's text; create it with ENCODING 'UTF8'"
+        )));
+    }
+    Ok(())
 }
 
 /// The format of a database of ours, or 0 for an empty one.

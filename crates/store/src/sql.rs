@@ -1,13 +1,21 @@
 //! Statements written once, with `?` for parameters, and run on either database.
 
 use std::fmt::Write;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::pool::PoolConnection;
-use sqlx::{Any, AnyPool, AssertSqlSafe, Executor, Row as _};
+use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Executor, Row as _};
+use tokio::time::timeout;
 
-use crate::Result;
+use crate::{Error, Result};
+
+/// sqlx sets neither a read timeout nor TCP keepalive, so it would wait for ever on a host that has vanished.
+const POSTGRES_DEADLINE: Duration = Duration::from_secs(20);
+/// PostgreSQL refuses an index entry above about 2,700 bytes.
+const MAX_KEY_BYTES: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Backend {
@@ -23,20 +31,48 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub async fn acquire(&self) -> Result<Connection> {
-        Ok(Connection { inner: self.inner.acquire().await?, backend: self.backend })
+        let deadline = (self.backend == Backend::Postgres).then_some(POSTGRES_DEADLINE);
+        Ok(Connection { inner: self.inner.acquire().await?, backend: self.backend, deadline, is_lost: false })
     }
 }
 
 pub(crate) struct Connection {
     inner: PoolConnection<Any>,
     pub backend: Backend,
+    /// How long one statement may take.
+    pub deadline: Option<Duration>,
+    is_lost: bool,
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if self.is_lost {
+            self.inner.close_on_drop();
+        } else if self.backend == Backend::Postgres {
+            // The pool pings a connection that comes back, and that too could wait for ever.
+            tokio::spawn(timeout(POSTGRES_DEADLINE, self.inner.return_to_pool()));
+        }
+    }
 }
 
 impl Connection {
     /// Runs statements that have no parameters.
     pub async fn script(&mut self, sql: &'static str) -> Result<()> {
-        self.inner.execute(sql).await?;
-        Ok(())
+        self.ask(|connection| connection.execute(sql)).await.map(drop)
+    }
+
+    async fn ask<'a, T, F>(&'a mut self, statement: impl FnOnce(&'a mut AnyConnection) -> F) -> Result<T>
+    where
+        F: Future<Output = sqlx::Result<T>>,
+    {
+        let Some(deadline) = self.deadline else { return Ok(statement(&mut self.inner).await?) };
+        if !self.is_lost
+            && let Ok(outcome) = timeout(deadline, statement(&mut self.inner)).await
+        {
+            return Ok(outcome?);
+        }
+        self.is_lost = true;
+        Err(Error::Unavailable(format!("no answer within {} s", deadline.as_secs())))
     }
 
     /// Begins a transaction once every other writer, in any process, has ended its own.
@@ -58,7 +94,7 @@ impl Connection {
         };
         // SQLite may have rolled back by itself, and closing its connection would lose a database in memory.
         if outcome.is_err() && self.script("ROLLBACK").await.is_err() && self.backend == Backend::Postgres {
-            self.inner.close_on_drop();
+            self.is_lost = true;
         }
         outcome
     }
@@ -99,6 +135,11 @@ impl From<&str> for Param {
     fn from(text: &str) -> Self {
         text.to_owned().into()
     }
+}
+
+/// Someone else's id as an indexed column holds it: itself, or its hash if it is long.
+pub(crate) fn key(id: &Option<String>) -> Option<String> {
+    id.as_ref().map(|id| if id.len() > MAX_KEY_BYTES { hex::encode(Sha256::digest(id)) } else { id.clone() })
 }
 
 /// A statement and its parameters. The text is always ours; values only ever travel as parameters.
@@ -146,11 +187,13 @@ impl Query {
     }
 
     pub async fn run(self, connection: &mut Connection) -> Result<u64> {
-        Ok(self.prepared(connection.backend).execute(&mut *connection.inner).await?.rows_affected())
+        let statement = self.prepared(connection.backend);
+        Ok(connection.ask(|connection| statement.execute(connection)).await?.rows_affected())
     }
 
     pub async fn rows_in(self, connection: &mut Connection) -> Result<Vec<Row>> {
-        let rows = self.prepared(connection.backend).fetch_all(&mut *connection.inner).await?;
+        let statement = self.prepared(connection.backend);
+        let rows = connection.ask(|connection| statement.fetch_all(connection)).await?;
         Ok(rows.into_iter().map(Row).collect())
     }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use crate::open::{FileKind, file_kind, file_url, pool, private_file, unusable};
+use crate::open::{FileKind, file_kind, file_url, pool, unusable};
 use crate::secrets::KeyCheck;
 use crate::sql::{Connection, Pool, number, query, run_rows};
 use crate::{Document, Error, Location, Result, Store, legacy, schema};
@@ -45,15 +45,17 @@ impl Own {
     /// Writes a consistent copy to a new file. Writers carry on meanwhile.
     pub async fn back_up(&self, target: &Path) -> Result<()> {
         let failed = |error: std::io::Error| Error::Refused(format!("cannot create {}: {error}", target.display()));
-        private_file().create_new(true).open(target).map_err(failed)?;
-        let absolute = std::path::absolute(target).map_err(failed)?;
-        let copy =
-            async { query("VACUUM INTO ?").bind(&*absolute.to_string_lossy()).run(&mut self.0.acquire().await?).await };
-        if let Err(error) = copy.await {
-            std::fs::remove_file(target).map_err(failed)?;
-            return Err(error);
+        if target.exists() {
+            return Err(failed(std::io::ErrorKind::AlreadyExists.into()));
         }
-        File::open(target).and_then(|file| file.sync_all()).map_err(failed)
+        let absolute = std::path::absolute(target).map_err(failed)?;
+        let folder = absolute.parent().unwrap_or(&absolute);
+        // SQLite leaves half a file if it is interrupted, and that must not pass for a backup.
+        let draft = tempfile::Builder::new().prefix("oacp-").suffix(".partial").tempfile_in(folder).map_err(failed)?;
+        query("VACUUM INTO ?").bind(&*draft.path().to_string_lossy()).run(&mut self.0.acquire().await?).await?;
+        draft.as_file().sync_all().map_err(failed)?;
+        draft.persist_noclobber(target).map_err(|error| failed(error.error))?;
+        File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)
     }
 
     /// Copies everything into an empty database, or nothing. `progress` gets the rows done and the rows in all.

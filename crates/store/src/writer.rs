@@ -114,6 +114,7 @@ impl Committer {
             }
             Err(error) => {
                 tracing::error!(%error, "a commit failed");
+                metrics::counter!("oacp_commit_failures_total").increment(1);
                 answer(task_replies, std::iter::repeat_with(|| Err(error.clone())));
                 answer(work_replies, std::iter::repeat_with(|| Err(error.clone())));
             }

@@ -3,7 +3,7 @@
 use oacp_protocol::{State, Timestamp};
 use serde::de::DeserializeOwned;
 
-use crate::sql::{Query, Row, number, query};
+use crate::sql::{Query, Row, key, number, query};
 use crate::{ReplicaId, Result, Store, Stored};
 
 /// The part of a task's log after some version.
@@ -48,8 +48,8 @@ impl TaskFilter {
             .when(" AND parent_id = ?", self.parent_id.as_deref())
             .when(" AND broadcast_id = ?", self.broadcast_id.as_deref())
             .when(" AND scope = ?", self.scope.as_deref())
-            .when(" AND context_id = ?", self.context_id.as_deref())
-            .when(" AND remote_id = ?", self.remote_id.as_deref())
+            .when(" AND context_id = ?", key(&self.context_id))
+            .when(" AND remote_id = ?", key(&self.remote_id))
             .when(" AND updated_at < ?", self.updated_before.map(|time| time.0))
             .when(" AND seq < ?", self.before_seq)
     }
@@ -132,7 +132,7 @@ impl Store {
         let updated = if filter.context_id.is_some() { "updated_at + 0" } else { "updated_at" };
         let matching = query(" FROM tasks WHERE scope = ?")
             .bind(filter.scope.as_str())
-            .when(" AND context_id = ?", filter.context_id.as_deref())
+            .when(" AND context_id = ?", key(&filter.context_id))
             .when(" AND state || '' = ?", filter.state.map(State::as_str))
             .when(&format!(" AND {updated} >= ?"), filter.updated_after.map(|time| time.0));
         let total = number(&query("SELECT COUNT(*)").append(matching.clone()).rows(&self.0.reads).await?)?;

@@ -1,6 +1,6 @@
 use super::counts::Tally;
 use super::{TaskRow, TaskWrite};
-use crate::sql::{Param, query, run_rows};
+use crate::sql::{Param, key, query, run_rows};
 use crate::{Change, Error, Result, Store, Tx};
 
 const UPDATE_HEAD: &str =
@@ -36,7 +36,7 @@ pub(crate) async fn write_tasks(tx: &mut Tx, writes: &[TaskWrite]) -> Result<()>
         let rivals = query(
             "SELECT 1 FROM tasks WHERE scope = ? AND context_id = ? AND state || '' = 'working' AND id <> ? LIMIT 1",
         );
-        let rivals = rivals.bind(row.scope.clone()).bind(row.context_id.clone()).bind(row.id.as_str());
+        let rivals = rivals.bind(row.scope.clone()).bind(key(&row.context_id)).bind(row.id.as_str());
         if !rivals.rows_in(connection).await?.is_empty() {
             return Err(Error::Busy);
         }
@@ -62,8 +62,8 @@ fn fixed_columns(row: &TaskRow) -> [Param; 8] {
 fn moving_columns(row: &TaskRow) -> [Param; 7] {
     [
         row.state.as_str().into(),
-        row.context_id.clone().into(),
-        row.remote_id.clone().into(),
+        key(&row.context_id).into(),
+        key(&row.remote_id).into(),
         row.updated_at.0.into(),
         row.version.into(),
         row.owner.map(|owner| owner.0).into(),
