@@ -93,6 +93,11 @@ impl Task {
         matches!(self.mailbox, Mailbox::Queued | Mailbox::Sending)
     }
 
+    /// Whether the commit that made this version ended a call or a turn.
+    pub fn ended_call_at(&self, version: i64) -> bool {
+        matches!(self.log.get(version as usize - 1), Some(Entry(_, Step::Ended)))
+    }
+
     /// Whether nothing more will happen until someone acts.
     pub fn is_at_rest(&self) -> bool {
         !self.is_sending() && !self.state().is_running()

@@ -70,12 +70,13 @@ impl Digests {
     /// Adds the outbound tasks that this commit left waiting for a person.
     async fn add_questions(&mut self, app: &App, batch: &Batch) {
         for change in batch.changes.iter().filter(|_| batch.origin == app.store.replica_id()) {
-            if let Change::Task { id, state, was, .. } = change
+            if let Change::Task { id, state, was, version } = change
                 && state.is_waiting()
-                && *was != Some(*state)
                 && let Ok(handle) = app.ledger.open(id).await
                 && let Ok(task) = handle.read().await
                 && task.origin.direction == Direction::Outbound
+                // The next question may follow an answer with no other state in between.
+                && (*was != Some(*state) || task.ended_call_at(*version))
             {
                 self.add(AlertEvent::InputRequired, id.clone(), &task.origin.agent_name, "");
             }
@@ -108,6 +109,9 @@ pub(super) fn watch(app: Arc<App>, stop: CancellationToken) -> impl Future<Outpu
         let (mut digests, mut tick) = (Digests::default(), interval(Duration::from_millis(500)));
         loop {
             tokio::select! {
+                // `stop` comes last, so that what was raised before it is still taken in.
+                biased;
+                now = tick.tick() => digests.send_due(&app, Some(now)).await,
                 notice = notices.recv() => notice.into_iter().for_each(|notice| digests.add_notice(notice)),
                 request = approvals.recv() => if let Ok(request) = request {
                     digests.add(AlertEvent::ApprovalWaiting, request.id, &request.requested_by, &request.tool);
@@ -115,7 +119,6 @@ pub(super) fn watch(app: Arc<App>, stop: CancellationToken) -> impl Future<Outpu
                 batch = changes.next() => if let Some(batch) = batch.ok().filter(|_| !app.config.load().alerts.is_empty()) {
                     digests.add_questions(&app, &batch).await;
                 },
-                now = tick.tick() => digests.send_due(&app, Some(now)).await,
                 () = stop.cancelled() => return digests.send_due(&app, None).await,
             }
         }
