@@ -11,14 +11,27 @@ struct Taken {
     handle: Handle,
     /// The task as it stood then, and its version; only kept for callers that will be shown it.
     opening: Option<(oacp_protocol::Task, i64)>,
-    /// Keeps the task counted until its turn has taken a place of its own.
-    place: Option<crate::lanes::Place>,
+}
+
+impl Taken {
+    fn new(handle: Handle, opening: Option<(oacp_protocol::Task, i64)>, place: Option<crate::lanes::Place>) -> Self {
+        if let Some(place) = place {
+            let handle = handle.clone();
+            // The request may be answered before the turn has taken a place of its own.
+            tokio::spawn(async move {
+                let has_left =
+                    |task: &Task| (task.mailbox != Mailbox::Queued || !handle.holds_lease(task)).then_some(());
+                drop((handle.until(has_left).await, place));
+            });
+        }
+        Self { handle, opening }
+    }
 }
 
 impl Call {
     pub(super) async fn send(self, request: SendRequest, style: Style) -> Result<Json, Refusal> {
         let (immediate, history_length) = (request.return_immediately, request.history_length);
-        let Taken { handle, place: _place, .. } = self.take(request, style, false).await?;
+        let Taken { handle, .. } = self.take(request, style, false).await?;
         let snapshot = |task: &Task| (immediate || task.is_at_rest()).then(|| task.tracked.task.clone());
         let task = tokio::select! {
             biased;
@@ -35,7 +48,7 @@ impl Call {
 
     pub(super) async fn stream(self, request: SendRequest, style: Style) -> Result<BoxStream<'static, Json>, Refusal> {
         let history_length = request.history_length;
-        let Taken { handle, opening, .. } = self.take(request, style, true).await?;
+        let Taken { handle, opening } = self.take(request, style, true).await?;
         let (task, version) = opening.unwrap_or_default();
         Ok(self.watch(handle, task.with_history(history_length), version, State::is_settled, style))
     }
@@ -95,7 +108,7 @@ impl Call {
                 vec![Change::Artifact { artifact, append: false, last_chunk: true }, done],
             ));
         }
-        Ok(Taken { handle: gateway.0.ledger.create(task).await?, opening, place })
+        Ok(Taken::new(gateway.0.ledger.create(task).await?, opening, place))
     }
 
     async fn resume(&self, id: &str, mut request: SendRequest, style: Style) -> Result<Taken, Refusal> {
@@ -110,7 +123,7 @@ impl Call {
             }))
         };
         let opening = Some(handle.update(resume).await??);
-        Ok(Taken { handle, opening, place })
+        Ok(Taken::new(handle, opening, place))
     }
 
     async fn hook_of(&self, task_id: &str, request: &mut SendRequest, style: Style) -> Result<Option<Hook>, Refusal> {
