@@ -2,10 +2,11 @@
 
 use std::io::Write;
 
+use oacp_protocol::json::object;
 use oacp_store::secrets::{ExposeSecret, SecretString};
 
 use super::App;
-use crate::settings::reachable;
+use crate::settings::{LogFormat, reachable};
 
 pub(super) fn print(app: &App, new_token: Option<&SecretString>) {
     let (flags, publication, main) = (&app.flags, app.gateway.publication(), app.listeners.main);
@@ -45,6 +46,14 @@ pub(super) fn print(app: &App, new_token: Option<&SecretString>) {
     let or_type = if flags.demo { "oacp send writer \"a new idea\"" } else { "oacp agent add URL" };
     add("Next", &format!("{ui}, or try `{or_type}`"));
     lines.extend(new_token.map(|token| format!("panel token: {}", token.expose_secret())));
+    let text = match flags.log.log_format {
+        LogFormat::Text => lines.join("\n"),
+        // Collectors often merge this stream with the log.
+        LogFormat::Json => {
+            let line = object().field("timestamp", &app.started_at.shown()).field("level", "INFO");
+            line.field("message", &lines.join("\n")).into_string()
+        }
+    };
     // A closed standard output is no reason to stop serving.
-    drop(writeln!(std::io::stdout(), "{}", lines.join("\n")));
+    drop(writeln!(std::io::stdout(), "{text}"));
 }

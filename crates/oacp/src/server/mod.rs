@@ -21,13 +21,25 @@ use signals::{Signal, Signals};
 use tokio_util::sync::CancellationToken;
 
 use crate::http::{self, Front};
-use crate::settings::{Config, Listeners, ServeFlags};
+use crate::settings::{Config, Listeners, LogFormat, ServeFlags};
 
 /// How long sends and turns get to finish.
 const GRACE: Duration = Duration::from_secs(20);
 
 pub async fn serve(flags: ServeFlags) -> Result<(), String> {
     telemetry::start_logging(&flags.log);
+    let is_collected = flags.log.log_format == LogFormat::Json;
+    match run(flags).await {
+        // An empty error says that all has been said.
+        Err(why) if is_collected => {
+            tracing::error!("{why}");
+            Err(String::new())
+        }
+        outcome => outcome,
+    }
+}
+
+async fn run(flags: ServeFlags) -> Result<(), String> {
     let mut signals = Signals::listen()?;
     let config = if flags.demo { Config::demo() } else { Config::load(&flags.config)? };
     let gateway = &config.file.gateway;

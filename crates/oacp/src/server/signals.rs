@@ -15,6 +15,8 @@ pub struct Signals {
 impl Signals {
     pub fn listen() -> Result<Self, String> {
         let listen = |kind| unix::signal(kind).map_err(|error| format!("cannot listen for signals: {error}"));
+        // Unheard, this one kills a process whose file passes `ulimit -f`. Heard, the write fails as on a full disk.
+        drop(listen(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         let (terminate, interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
         Ok(Self { terminate, interrupt, hang_up: listen(SignalKind::hangup())? })
     }

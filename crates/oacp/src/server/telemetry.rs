@@ -25,8 +25,10 @@ pub fn start_logging(flags: &LogFlags) {
 }
 
 pub(super) fn start_metrics() -> Result<PrometheusHandle, String> {
-    PrometheusBuilder::new()
-        .set_buckets(&SECONDS)
-        .and_then(PrometheusBuilder::install_recorder)
-        .map_err(|error| error.to_string())
+    let handle = PrometheusBuilder::new().set_buckets(&SECONDS).and_then(PrometheusBuilder::install_recorder);
+    // Prometheus sees no increase in a counter that first appears above zero.
+    for name in ["oacp_commit_failures_total", "oacp_connections_refused_total"] {
+        metrics::counter!(name).increment(0);
+    }
+    handle.map_err(|error| error.to_string())
 }
