@@ -5,4 +5,5 @@
 mod support;
 
 mod frameworks;
+mod production;
 mod smoke;

@@ -50,6 +50,10 @@ impl Process {
         self.stdout() + &self.stderr()
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }
