@@ -31,14 +31,19 @@ def oacp(tmp_path_factory):
 
 
 @pytest.fixture(params=["http", "http-legacy", "stdio"])
-def session(request, oacp):
+def transport(request):
+    return request.param
+
+
+@pytest.fixture
+def session(transport, oacp):
     """Runs a coroutine function with a connected client."""
     bridge = StdioServerParameters(command=str(BINARY), args=["mcp"], env=oacp.env, cwd=oacp.folder)
-    mode = "legacy" if request.param == "http-legacy" else "auto"
+    mode = "legacy" if transport == "http-legacy" else "auto"
 
     async def connected(use):
         async with httpx2.AsyncClient(headers=SIGNED_IN, timeout=60) as http:
-            server = bridge if request.param == "stdio" else streamable_http_client(f"{oacp.url}/mcp", http_client=http)
+            server = bridge if transport == "stdio" else streamable_http_client(f"{oacp.url}/mcp", http_client=http)
             async with Client(server, mode=mode, read_timeout_seconds=60) as client:
                 return await use(client)
 
@@ -54,6 +59,13 @@ async def call(client, tool, **arguments):
 def test_four_tools_say_whether_they_only_read(session):
     hints = {tool.name: tool.annotations.read_only_hint for tool in session(Client.list_tools).tools}
     assert hints == {"a2a_discover": True, "a2a_get_task": True, "a2a_send": False, "a2a_cancel": False}
+
+
+def test_the_newest_revision_of_each_era_is_spoken(session, transport):
+    async def use(client):
+        return client.protocol_version
+
+    assert session(use) == ("2025-11-25" if transport == "http-legacy" else "2026-07-28")
 
 
 def test_discover_send_and_get(session):
