@@ -50,7 +50,7 @@ conversation(
   "steps are folded, and a tool call is confirmed with its own part",
   async ({ page, user, agent, turn }) => {
     turn.say(
-      { text: "Let me think", metadata: { adk_thought: true } },
+      { text: `Let me think${"\n\nand think".repeat(60)}`, metadata: { adk_thought: true } },
       { data: { name: "ls" }, metadata: { adk_type: "function_call" } },
     );
     turn.status("INPUT_REQUIRED", { data: { id: "c1", name: "adk_request_confirmation", args: { path: "old.log" } } });
@@ -58,6 +58,8 @@ conversation(
     assert.equal(await page.getByText("Let me think").count(), 0);
     await page.getByText("2 steps").click();
     await user.sees("Let me think");
+    await assertUsable(page);
+    assert.equal(await user.labelled("Messages").evaluate((thread) => thread.scrollTop), 0, "the fold stays in view");
     await user.press("Reject");
     assert.deepEqual((await agent.nextTurn()).message.parts[0].data, {
       id: "c1",

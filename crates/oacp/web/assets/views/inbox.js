@@ -34,7 +34,7 @@ export function inboxView(summary) {
     ]),
     group("Stalled", "/tasks?stalled=true&limit=20", ["task", "clock"], ({ items, nextCursor }) => [
       items.map(taskCard),
-      nextCursor && h("p.hint", `The newest ${items.length} of ${count(summary.attention.stalled)}.`),
+      nextCursor && h("a.link", { href: "/tasks?state=stalled" }, `See all ${count(summary.attention.stalled)}`),
     ]),
     group("Earlier decisions", "/decisions", ["approval"], ({ items }) => some(items, 10, decisionTable)),
   ];

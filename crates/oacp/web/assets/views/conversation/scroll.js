@@ -16,19 +16,19 @@ export function followEnd() {
   /** @param {HTMLElement} element whose one child holds the content @param {AbortSignal} gone */
   const attach = (element, gone) => {
     scroller = element;
-    const notePosition = () => {
+    const notePosition = (/** @type {boolean} */ hasScrolled) => {
       const { scrollTop, scrollHeight, clientHeight } = element;
       // Growth moves the end away too, so only a move upward means that the reader left.
-      if (scrollHeight - scrollTop - clientHeight < NEAR_PX) isFollowing = true;
+      if (scrollHeight - scrollTop - clientHeight < NEAR_PX) isFollowing ||= hasScrolled;
       else if (scrollTop < lastTop) isFollowing = false;
       lastTop = scrollTop;
     };
     const growth = new ResizeObserver(() => {
-      notePosition();
+      notePosition(false);
       if (isFollowing) toEnd();
     });
     for (const watched of [element, ...element.children]) growth.observe(watched);
-    element.addEventListener("scroll", notePosition);
+    element.addEventListener("scroll", () => notePosition(true));
     // One who opens a fold wants to read it, not to be carried past it.
     element.addEventListener("click", ({ target }) => {
       if (target instanceof Element && target.closest("summary, .more")) isFollowing = false;

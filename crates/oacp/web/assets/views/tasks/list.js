@@ -20,13 +20,16 @@ const FILTERS = ["q", "state", "direction", "agentId", "conversationId", "parent
 const STATE_CHOICES = [
   ["", "Any state"],
   ["active", "Active"],
+  ["stalled", "Stalled"],
   [FAILURES, "Any failure"],
   ...Object.entries(STATES).map(([state, { label }]) => /** @type {[string, string]} */ ([state, label])),
 ];
 
 /** @param {Summary} summary */
 export function tasksView({ tasks }) {
-  const path = withQuery("/tasks", params(...FILTERS));
+  // To a person, stalled is one more state.
+  const stalled = param("state") === "stalled" && { state: null, stalled: "true" };
+  const path = withQuery("/tasks", { ...params(...FILTERS), ...stalled });
   const filters = h(
     "div.toolbar",
     searchBox("Search messages and answers"),
@@ -37,6 +40,8 @@ export function tasksView({ tasks }) {
       ["inbound", "Received"],
     ]),
     agentFilter(),
+    linkedFilter("conversationId", "One conversation"),
+    linkedFilter("parentId", "Delegated by one task"),
   );
   const status = h("span.muted", `${count(tasks.total)} in all, ${count(tasks.active)} active`);
   return [
@@ -68,4 +73,10 @@ function agentFilter() {
     ]);
   const label = param("agent").slice(0, 30) || param("agentId") || "Any agent";
   return button({ label, icon: "agents", "aria-haspopup": "dialog", onclick });
+}
+
+/** A filter that only a link can set. It shows while it holds, and a click lifts it.
+ * @param {string} name @param {string} label */
+function linkedFilter(name, label) {
+  return param(name) && button({ label, icon: "close", title: "Lift this filter", href: here({ [name]: null }) });
 }
