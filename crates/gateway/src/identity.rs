@@ -31,14 +31,12 @@ pub struct Identity {
 
 impl IdentitySource {
     pub fn load(&self, base: &Path) -> Result<Identity, String> {
-        let bytes = match (&self.aieos_path, &self.aieos_inline) {
-            (Some(path), None) => {
-                std::fs::read(base.join(path)).map_err(|error| format!("cannot read {}: {error}", path.display()))?
-            }
-            (None, Some(text)) => text.clone().into_bytes(),
+        let text = match (&self.aieos_path, &self.aieos_inline) {
+            (Some(path), None) => crate::read_text(&base.join(path))?,
+            (None, Some(text)) => text.clone(),
             _ => return Err("give exactly one of aieos_path and aieos_inline".into()),
         };
-        let document = Value::parse(&bytes).map_err(|error| format!("the identity is not JSON: {error}"))?;
+        let document = Value::parse(text.as_bytes()).map_err(|error| format!("the identity is not JSON: {error}"))?;
         let identity =
             document.object().ok_or("the identity must be a JSON object")?.object("identity").unwrap_or_default();
         let names = identity.object("names").unwrap_or_default();

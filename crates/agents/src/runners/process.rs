@@ -47,6 +47,24 @@ impl Drop for Group {
 }
 
 impl Program {
+    /// What would keep it from starting now.
+    pub fn obstacles(&self) -> Vec<String> {
+        let mut obstacles: Vec<String> = self.env.values().filter_map(|value| value.resolve().err()).collect();
+        let own_path = self.env.get("PATH").and_then(|path| Some(path.resolve().ok()?.expose_secret().into()));
+        let path = own_path.or_else(|| std::env::var_os("PATH"));
+        let exists = |name: &str| match &path {
+            _ if name.contains('/') => self.cwd.join(name).is_file(),
+            Some(path) => std::env::split_paths(path).any(|folder| self.cwd.join(folder).join(name).is_file()),
+            None => true,
+        };
+        if !self.cwd.is_dir() {
+            obstacles.push(format!("there is no folder {}", self.cwd.display()));
+        } else if let Some(name) = self.argv.first().filter(|name| !exists(name)) {
+            obstacles.push(format!("there is no program {name:?}"));
+        }
+        obstacles
+    }
+
     /// Starts the program with no shell. The error is for the operator.
     pub(super) fn start(&self, extra_env: &[(&str, &std::ffi::OsStr)]) -> Result<Running, String> {
         let (name, arguments) = self.argv.split_first().ok_or("the command is empty")?;

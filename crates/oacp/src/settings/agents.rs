@@ -27,6 +27,16 @@ enum RunnerPlan {
     Model(Box<ModelSettings>),
 }
 
+impl RunnerPlan {
+    fn obstacles(&self) -> Vec<String> {
+        match self {
+            Self::Echo => Vec::new(),
+            Self::Command(program, _) => program.obstacles(),
+            Self::Model(settings) => settings.provider.1.api_key.resolve().err().into_iter().collect(),
+        }
+    }
+}
+
 impl Plan {
     pub fn build(&self, tools: &Tools, egress: &Egress, state_root: &Path) -> Profile {
         let runner: Arc<dyn Runner> = match self.runner.clone() {
@@ -164,12 +174,28 @@ impl Planner<'_> {
         if agent.a2a.published && !self.file.a2a.server.enabled {
             warnings.push(format!("{key}: it is not served until [a2a.server] has enabled = true"));
         }
-        // Someone who sets a risk profile on a command believes that it is contained.
-        if agent.model_provider.is_none() && agent.risk_profile.is_some() {
-            warnings.push(format!("{key}: risk_profile restrains only a model agent's tools, so it does nothing here"));
+        let (profile, idle) = (&plan.profile, self.idle_keys().join(", "));
+        warnings.extend(profile.skills.faults.iter().map(|fault| format!("{key}: {fault}")));
+        if !idle.is_empty() {
+            warnings.push(format!("{key}: this runner ignores {idle}"));
         }
-        let unset = agent.env.values().filter(|_| plan.profile.enabled).filter_map(|value| value.resolve().err());
-        warnings.extend(unset.map(|why| format!("{key}: its tasks will fail: {why}")));
+        let obstacles = plan.runner.obstacles().into_iter().filter(|_| profile.enabled);
+        warnings.extend(obstacles.map(|why| format!("{key}: its tasks will fail: {why}")));
         warnings
+    }
+
+    /// The keys that belong to another runner. Someone who sets `risk_profile` on a command believes it contained.
+    fn idle_keys(&self) -> Vec<&'static str> {
+        let agent = self.agent;
+        let (is_command, is_model) = (agent.command.is_some(), agent.model_provider.is_some());
+        let keys = [
+            ("protocol", agent.protocol.is_some() && !is_command),
+            ("env", !agent.env.is_empty() && !is_command),
+            ("instructions", agent.instructions.is_some() && !is_model),
+            ("mcp_servers", !agent.mcp_servers.is_empty() && !is_model),
+            ("risk_profile", agent.risk_profile.is_some() && !is_model),
+            ("max_tool_rounds", agent.max_tool_rounds.is_some() && !is_model),
+        ];
+        keys.into_iter().filter_map(|(name, is_idle)| is_idle.then_some(name)).collect()
     }
 }

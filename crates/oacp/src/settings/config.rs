@@ -11,8 +11,8 @@ use url::Url;
 
 use super::agents::{self, Plan};
 use super::file::{AlertEvent, File};
-use super::source::{Problem, Source, problem, read_text, unknown};
-use super::{ConfigFlag, base_url};
+use super::source::{Problem, Source, problem, unknown};
+use super::{ConfigFlag, base_url, read_text};
 
 #[derive(Clone, Default)]
 pub struct Config {

@@ -11,4 +11,4 @@ pub mod state;
 pub use config::Config;
 pub use exposure::{Exposure, Listeners, reachable};
 pub use flags::{ConfigFlag, DatabaseFlags, LogFlags, LogFormat, ServeFlags, TrustFlags, base_url, seconds};
-pub use source::read_text;
+pub use oacp_gateway::read_text;

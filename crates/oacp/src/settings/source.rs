@@ -29,10 +29,6 @@ fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a s
     known.min_by_key(|known| strsim::damerau_levenshtein(&name, known))
 }
 
-pub fn read_text(path: &Path) -> Result<String, String> {
-    std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
-}
-
 pub(super) struct Source<'a> {
     path: &'a Path,
     pub text: String,
@@ -48,7 +44,9 @@ impl<'a> Source<'a> {
             let at = error.span().map(|span| span.start);
             let covers = |(_, span): &(String, Range<usize>)| at.is_some_and(|at| span.contains(&at));
             let key = self.keys().into_iter().filter(covers).min_by_key(|(_, span)| span.len());
-            self.located(at, key.as_ref().map(|(key, _)| key.as_str()), &reworded(error.message()))
+            let line = at.and_then(|at| self.text.lines().nth(self.line_of(at) - 1)).unwrap_or_default();
+            let why = reworded(error.message()) + oacp_gateway::unseen_cause(line);
+            self.located(at, key.as_ref().map(|(key, _)| key.as_str()), &why)
         })
     }
 
@@ -61,9 +59,12 @@ impl<'a> Source<'a> {
         self.located(nearest.map(|(_, span)| span.start), Some(&key), &why)
     }
 
+    fn line_of(&self, at: usize) -> usize {
+        self.text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1
+    }
+
     fn located(&self, at: Option<usize>, key: Option<&str>, why: &str) -> String {
-        let line =
-            at.map(|at| format!(", line {}", self.text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1));
+        let line = at.map(|at| format!(", line {}", self.line_of(at)));
         let key = key.map(|key| format!("{key}: "));
         format!("{}{}: {}{why}", self.path.display(), line.unwrap_or_default(), key.unwrap_or_default())
     }
@@ -109,6 +110,9 @@ fn reworded(message: &str) -> String {
     }
     match message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid ")) {
         Some((_, expected)) if expected.starts_with("struct") => "expected a table".into(),
+        Some((_, expected)) if expected.starts_with("a nonzero") => "expected a whole number above zero".into(),
+        Some((_, "u16")) => "expected a whole number up to 65535".into(),
+        Some((_, "u32" | "usize")) => "expected a whole number".into(),
         Some((_, expected)) => format!("expected {}", expected.replace("sequence", "list").replace("a map", "a table")),
         None => message.split_once(": \"").map_or(message, |(cause, _)| cause).replace('\n', "; "),
     }
