@@ -63,12 +63,15 @@ pub struct Call {
     gateway: Gateway,
     caller: Caller,
     profile: Arc<Profile>,
+    /// Fires for every change since before the caller was admitted.
+    access_changed: tokio::sync::watch::Receiver<()>,
     pub lineage: Option<Lineage>,
 }
 
 impl Gateway {
     /// Checks the token, then that the agent is published, then that the token may call it.
     pub async fn admit(&self, alias: &str, token: Option<&[u8]>) -> Result<Call, Refusal> {
+        let access_changed = self.0.access_changed.subscribe();
         if !self.publication().settings.enabled {
             return Err(Refusal::NoSuchAgent);
         }
@@ -77,7 +80,7 @@ impl Gateway {
         if !caller.may_call(alias) {
             return Err(Refusal::Forbidden);
         }
-        Ok(Call { gateway: self.clone(), caller, profile, lineage: None })
+        Ok(Call { gateway: self.clone(), caller, profile, access_changed, lineage: None })
     }
 
     /// The agent, if a scope's caller may still call it.
@@ -89,6 +92,10 @@ impl Gateway {
 
 impl Call {
     pub async fn answer(self, request: Request, style: Style) -> Result<Reply, Refusal> {
+        // The body may have been slow to come.
+        if self.access_changed.has_changed().unwrap_or(true) && self.gateway.allowed(&self.scope()).await?.is_none() {
+            return Err(Refusal::Unauthenticated);
+        }
         let result = match request {
             Request::Send(request) => self.send(request, style).await?,
             Request::Stream(request) => return self.stream(request, style).await.map(Reply::Stream),

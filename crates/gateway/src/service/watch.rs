@@ -54,7 +54,7 @@ impl Call {
 
     /// Resolves once the caller may no longer call this agent.
     pub(super) async fn revoked(&self) {
-        let mut changed = self.gateway.0.access_changed.subscribe();
+        let mut changed = self.access_changed.clone();
         loop {
             drop(changed.changed().await);
             if Box::pin(self.gateway.allowed(&self.scope())).await.is_ok_and(|profile| profile.is_none()) {
