@@ -7,7 +7,7 @@ use oacp_egress::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, RETRY_AFTER};
 use oacp_egress::{Egress, Method, Policy, Request};
 use oacp_protocol::json::{Value, object};
 use oacp_protocol::text::excerpt;
-use oacp_store::secrets::{ExposeSecret, SecretString};
+use oacp_store::secrets::{ExposeSecret, SecretString, TokenHash};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -29,9 +29,18 @@ pub struct Announcement {
     pub registry_token: Option<SecretString>,
 }
 
+type Key = (Url, String, Option<String>);
+
+impl Announcement {
+    fn key(&self) -> Key {
+        let token = self.registry_token.as_ref().map(|token| TokenHash::of(token.expose_secret()).as_str().to_owned());
+        (self.registry.clone(), self.card_url.clone(), token)
+    }
+}
+
 pub struct Announcer {
     egress: Egress,
-    running: HashMap<(Url, String), (CancellationToken, JoinHandle<()>)>,
+    running: HashMap<Key, (CancellationToken, JoinHandle<()>)>,
 }
 
 struct Registration {
@@ -54,20 +63,20 @@ impl Announcer {
 
     /// Announces exactly these, and withdraws the cards that are no longer among them.
     pub async fn set(&mut self, wanted: Vec<Announcement>) {
-        let mut stale = std::mem::take(&mut self.running);
-        for announcement in wanted {
-            let key = (announcement.registry.clone(), announcement.card_url.clone());
-            let running = stale.remove(&key).or_else(|| self.running.remove(&key)).unwrap_or_else(|| {
+        let wanted: HashMap<Key, Announcement> = wanted.into_iter().map(|one| (one.key(), one)).collect();
+        // Withdrawn first: with a new token, the same card is announced again.
+        let stale = self.running.extract_if(|key, _| !wanted.contains_key(key)).map(|(_, (withdraw, task))| {
+            withdraw.cancel();
+            task
+        });
+        futures_util::future::join_all(stale.collect::<Vec<_>>()).await;
+        for (key, announcement) in wanted {
+            self.running.entry(key).or_insert_with(|| {
                 let (withdraw, egress) = (CancellationToken::new(), self.egress.clone());
-                (
-                    withdraw.clone(),
-                    tokio::spawn(Registration { egress, announcement, id: None, manage_token: None }.run(withdraw)),
-                )
+                let registration = Registration { egress, announcement, id: None, manage_token: None };
+                (withdraw.clone(), tokio::spawn(registration.run(withdraw)))
             });
-            self.running.insert(key, running);
         }
-        stale.values().for_each(|(withdraw, _)| withdraw.cancel());
-        futures_util::future::join_all(stale.into_values().map(|(_, task)| task)).await;
     }
 }
 
