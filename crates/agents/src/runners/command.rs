@@ -1,7 +1,7 @@
 //! Any program as an agent: its input is the message, and its output is the answer.
 
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -52,22 +52,26 @@ impl Runner for Command {
 
     fn run(&self, turn: Turn, output: Output) -> BoxFuture<'_, Result<(), Failure>> {
         Box::pin(async move {
-            match self.start(&turn) {
+            // A caller chooses its context id, so only a hash of it may be part of a path.
+            let state =
+                self.state_root.join(&TokenHash::of(format!("{}\n{}", turn.owner, turn.context_id)).as_str()[..32]);
+            let outcome = match self.start(&turn, &state) {
                 Ok(running) => self.converse(running, self.input(turn), &output).await,
                 Err(why) => {
                     output.log(why).await;
                     Err(Failure("the agent's program could not be started".into()))
                 }
-            }
+            };
+            // Most programs keep nothing, and would leave an empty folder for every task. One in use stays.
+            drop(std::fs::remove_dir(state));
+            outcome
         })
     }
 }
 
 impl Command {
-    fn start(&self, turn: &Turn) -> Result<Running, String> {
-        // A caller chooses its context id, so only a hash of it may be part of a path.
-        let state = self.state_root.join(&TokenHash::of(format!("{}\n{}", turn.owner, turn.context_id)).as_str()[..32]);
-        let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&state);
+    fn start(&self, turn: &Turn, state: &Path) -> Result<Running, String> {
+        let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(state);
         created.map_err(|error| format!("cannot create {}: {error}", state.display()))?;
         let env = [
             ("A2A_TASK_ID", turn.task_id.as_ref()),
