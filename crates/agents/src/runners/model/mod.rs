@@ -8,7 +8,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use futures_util::future::{BoxFuture, join_all};
-use genai::chat::{ChatMessage, ChatRequest, ToolResponse};
+use genai::chat::{ChatMessage, ChatRequest, StopReason, ToolResponse};
 use oacp_egress::Egress;
 use oacp_gateway::{Failure, Modes, Output, Runner, SkillFile, Turn};
 use oacp_protocol::{Json, Message, Role, State, new_id, parts_text};
@@ -69,6 +69,10 @@ struct Setback {
 }
 
 impl Setback {
+    fn plain(why: &str) -> Self {
+        Self { public: why.to_owned(), detail: why.to_owned() }
+    }
+
     fn of(what: &'static str) -> impl Fn(String) -> Self {
         move |detail| Self { public: format!("the agent's {what} failed; its operator can see why"), detail }
     }
@@ -90,11 +94,19 @@ impl Model {
             let end = self.complete(request, &artifact_id, output).await.map_err(Setback::of("model"))?;
             let calls: Vec<_> = end.captured_tool_calls().unwrap_or_default().into_iter().cloned().collect();
             if calls.is_empty() {
-                break;
+                return match end.captured_stop_reason {
+                    Some(StopReason::MaxTokens(_)) => {
+                        Err(Setback::plain("the answer was cut off at the model's token limit"))
+                    }
+                    Some(StopReason::ContentFilter(_)) => {
+                        Err(Setback::plain("the model's content filter stopped the answer"))
+                    }
+                    _ => Ok(()),
+                };
             }
             if round == self.settings.max_tool_rounds {
                 let why = format!("the agent was still calling tools after {round} rounds (max_tool_rounds)");
-                return Err(Setback { public: why.clone(), detail: why });
+                return Err(Setback::plain(&why));
             }
             let names: Vec<&str> = calls.iter().map(|call| call.fn_name.as_str()).collect();
             output.status(State::Working, &format!("Using {}", names.join(", "))).await;

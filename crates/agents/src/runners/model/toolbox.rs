@@ -24,6 +24,11 @@ pub(super) struct Toolbox<'a> {
     remote: BTreeMap<String, (usize, usize)>,
 }
 
+/// MCP allows names, such as `files.read`, for which a provider refuses the whole request.
+fn portable(name: &str) -> String {
+    name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
+}
+
 impl<'a> Toolbox<'a> {
     pub async fn open(model: &'a Model, turn: &Turn, output: &Output) -> Result<Self, String> {
         let settings = &model.settings;
@@ -36,13 +41,16 @@ impl<'a> Toolbox<'a> {
         for (position, session) in sessions.iter().enumerate() {
             for (place, tool) in session.tools.iter().enumerate() {
                 // A name that is taken gets the server's as a prefix, so an approval for one never covers another.
-                let is_shared =
-                    sessions.iter().flat_map(|other| &other.tools).filter(|other| other.name == tool.name).count() > 1;
-                let is_taken = is_shared || tool.name == READ_SKILL || Tool::named(&tool.name).is_some();
-                remote.insert(
-                    if is_taken { format!("{}__{}", session.name, tool.name) } else { tool.name.to_string() },
-                    (position, place),
-                );
+                let mut name = portable(&tool.name);
+                let namesakes =
+                    sessions.iter().flat_map(|other| &other.tools).filter(|other| portable(&other.name) == name);
+                if namesakes.count() > 1 || name == READ_SKILL || Tool::named(&name).is_some() {
+                    name = portable(&format!("{}__{name}", session.name));
+                }
+                if remote.contains_key(&name) {
+                    name = portable(&format!("t{position}_{place}_{name}"));
+                }
+                remote.insert(name, (position, place));
             }
         }
         let caller = Caller {
@@ -75,8 +83,13 @@ impl<'a> Toolbox<'a> {
 
     /// The result for the model. A failure is a result too, so that the model can go on.
     pub async fn call(&self, call: &ToolCall, output: &Output) -> String {
-        let arguments = if call.fn_arguments.is_object() { call.fn_arguments.clone() } else { json!({}) };
-        let outcome = self.dispatch(&call.fn_name, &arguments).await;
+        let arguments = &call.fn_arguments;
+        let outcome = match arguments {
+            Value::Object(_) => self.dispatch(&call.fn_name, arguments).await,
+            Value::Null => self.dispatch(&call.fn_name, &json!({})).await,
+            Value::String(text) if text.trim().is_empty() => self.dispatch(&call.fn_name, &json!({})).await,
+            _ => Err("the arguments are not a JSON object, so the tool was not run".into()),
+        };
         let ending =
             outcome.as_ref().map_or_else(|why| format!("failed: {}", excerpt(why, 500)), |_| "done".to_owned());
         output.log(format!("{} {}: {ending}", excerpt(&call.fn_name, 100), excerpt(&arguments.to_string(), 500))).await;
