@@ -11,6 +11,7 @@ use oacp_protocol::Findings;
 use oacp_protocol::card::Card;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
+use url::Url;
 
 use super::render::{choices, fence, label};
 use super::{Invocation, ToolError};
@@ -28,8 +29,9 @@ pub(super) struct PeerAgent {
     card: OnceCell<Card>,
 }
 
+/// By address, since a call that began before a reload may fill it after.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<HashMap<String, Arc<PeerView>>>);
+pub(super) struct Cache(Mutex<HashMap<Url, Arc<PeerView>>>);
 
 impl Cache {
     pub fn clear(&self) {
@@ -48,7 +50,9 @@ impl Invocation<'_> {
 
     pub(super) async fn view(&self, peer: &Peer) -> Result<Arc<PeerView>, ToolError> {
         let lifetime = Duration::from_secs(self.settings.card_cache_ttl_secs.into());
-        if let Some(view) = self.tools.peers.0.lock().get(&peer.name).filter(|view| view.read_at.elapsed() < lifetime) {
+        if let Some(view) =
+            self.tools.peers.0.lock().get(&peer.base_url).filter(|view| view.read_at.elapsed() < lifetime)
+        {
             return Ok(view.clone());
         }
         let listing = self.tools.client.discover(&peer.base_url, &self.fetch(), true).await;
@@ -77,7 +81,7 @@ impl Invocation<'_> {
             }
         }
         let view = Arc::new(PeerView { read_at: Instant::now(), card: listing.card.unwrap_or_default(), agents });
-        self.tools.peers.0.lock().insert(peer.name.clone(), view.clone());
+        self.tools.peers.0.lock().insert(peer.base_url.clone(), view.clone());
         Ok(view)
     }
 

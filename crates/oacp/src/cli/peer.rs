@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use oacp_agents::settings::Peer;
+use oacp_agents::settings::{ClientSettings, Peer};
 use oacp_egress::{Method, Policy, Redirects, Request};
 use oacp_protocol::json::{Value, object};
 use oacp_protocol::text::excerpt;
@@ -72,6 +72,9 @@ async fn add(name: &str, address: &Url, code: Option<String>, tags: Vec<String>,
     // All that can fail here comes before the code is spent.
     let mut file = Editor::open(place.file.path())?;
     Peer::check_name(name).map_err(|why| Exit::Usage.because(why))?;
+    if file.known.use_registry && name == ClientSettings::REGISTRY {
+        return Err(format!("the name {name} is taken by use_registry; choose another").into());
+    }
     if file.known.peers.iter().any(|peer| peer.name == name) {
         return Err(format!("there is a peer named {name} already; remove it first").into());
     }
@@ -124,7 +127,7 @@ async fn pair(address: &Url, code: &str, flags: &PanelFlags) -> Result<String> {
 }
 
 fn list(place: &Place) -> Result {
-    let peers = Editor::open(place.file.path())?.known.peers;
+    let peers = read(place.file.path())?.1.peers;
     let view = |peer: &Peer| {
         object()
             .field("name", &peer.name)
@@ -153,18 +156,24 @@ async fn apply(place: &Place) -> Result {
     Ok(())
 }
 
+/// The file's text and its `[a2a.client]`. There may be no file yet.
+fn read(path: &Path) -> Result<(String, ClientSettings)> {
+    let text = if path.exists() { read_text(path)? } else { String::new() };
+    let client = Config::tables(path, &text)?.a2a.client;
+    Ok((text, client))
+}
+
 struct Editor {
     path: std::path::PathBuf,
     original: String,
     document: DocumentMut,
-    known: oacp_agents::settings::ClientSettings,
+    known: ClientSettings,
     draft: tempfile::NamedTempFile,
 }
 
 impl Editor {
     fn open(path: &Path) -> Result<Self> {
-        let original = if path.exists() { read_text(path)? } else { String::new() };
-        let known = Config::tables(path, &original)?.a2a.client;
+        let (original, known) = read(path)?;
         let document = original
             .trim_start_matches('\u{feff}')
             .replace("\r\n", "\n")
