@@ -4,6 +4,8 @@
 #[allow(dead_code)]
 mod support;
 
+mod delegation;
 mod frameworks;
 mod production;
+mod publishing;
 mod smoke;

@@ -1,0 +1,115 @@
+//! A model as a published agent.
+
+use super::provider::*;
+use super::*;
+
+#[tokio::test]
+async fn a_model_streams_and_remembers_its_context() {
+    let model = model(|_| says("one two"));
+    let keys = r#"instructions = 'Be brief.'
+                  identity.aieos_inline = '{"identity": {"bio": "A poet."}}'"#;
+    let oacp = serving(&bot(&model, keys)).await;
+    let client = Client::new(&oacp, "bot");
+    let events = client.call("SendStreamingMessage", wire::send("first")).events().await.rest().await;
+    assert_eq!(events.iter().filter(|event| event["result"]["artifactUpdate"].is_object()).count(), 2);
+    let context = json!({"contextId": events[0]["result"]["task"]["contextId"]});
+    assert_eq!(answer(&client.send_with("second", context).await), "one two");
+
+    let seen = &model.seen(COMPLETIONS)[1];
+    seen.body.assert(json!({"model": "tiny", "stream": true, "tools": null}));
+    assert_eq!(seen.header("authorization"), "Bearer hush-key");
+    assert_eq!(seen.body["messages"].each("role"), ["system", "user", "assistant", "user"]);
+    let said = seen.body["messages"].each("content");
+    assert_eq!(said[1..], ["first", "one two", "second"]);
+    ["Be brief.", "A poet."].iter().for_each(|part| assert_has(said[0], part));
+}
+
+#[tokio::test]
+async fn skills_are_listed_and_read_on_demand() {
+    let model = obedient();
+    let setup = Setup::new().config(&file(&bot(&model, "skill_bundles = ['s']\n[skill_bundles.s]")));
+    let oacp = setup
+        .file("shared/skills/s/tea/SKILL.md", "---\nname: Tea\ndescription: Brews.\n---\nBoil water.")
+        .start()
+        .await;
+    let wanted =
+        json!([["read_skill", {"name": "tea"}], ["read_skill", {"name": "../x"}], ["a2a_discover", {}], ["rm", {}]]);
+    let results = reported(&Client::new(&oacp, "bot").send(&wanted.to_string()).await);
+    for (result, part) in results.iter().zip(["Boil water.", "no skill named", "turned off", "no tool named"]) {
+        assert_has(result, part);
+    }
+    let first = &model.seen(COMPLETIONS)[0];
+    assert_eq!((results.len(), offered(first)), (4, vec!["read_skill"]));
+    assert_has(&first.text, "tea: Brews.");
+    assert_lacks(&first.text, "Boil");
+}
+
+#[tokio::test]
+async fn a_busy_provider_is_tried_again_and_a_refusal_is_for_the_operator() {
+    let model = model(|seen| match seen.earlier {
+        0 => Answer::status(429).header("retry-after", "0"),
+        1 => Answer::status(503),
+        2 => says("at last"),
+        _ => Answer::http(401, "application/json", r#"{"error": {"message": "hush-key has no credit"}}"#),
+    });
+    let oacp = serving(&bot(&model, "")).await;
+    let client = Client::new(&oacp, "bot");
+    assert_eq!(answer(&client.send("hi").await), "at last");
+    let failed = client.send("hi").await;
+    assert_has(reason(&failed), "model failed");
+    assert_lacks(failed.to_string(), "credit");
+    assert_has(oacp.task(&failed).await.to_string(), "******** has no credit");
+    assert_eq!(model.seen(COMPLETIONS).len(), 4);
+}
+
+#[tokio::test]
+async fn half_an_answer_is_never_a_success() {
+    const HALF: &str = "data: {\"choices\":[{\"delta\":{\"content\":\"half\"}}]}\n\n";
+    let model = model(|seen| match seen.earlier {
+        0 => frames([json!({"content": "half"})].into_iter(), "length"),
+        1 => Answer::http(200, "text/event-stream", HALF),
+        2 => Answer::http(
+            200,
+            "text/event-stream",
+            format!("{HALF}data: {{\"error\":{{\"message\":\"x\"}}}}\n\ndata: [DONE]\n\n"),
+        ),
+        _ => Answer::http(200, "text/html", "<html>a login page"),
+    });
+    let oacp = serving(&bot(&model, "")).await;
+    for why in ["token limit", "model failed", "model failed", "model failed"] {
+        assert_has(reason(&Client::new(&oacp, "bot").send("hi").await), why);
+    }
+}
+
+#[tokio::test]
+async fn tool_rounds_are_bounded() {
+    let model = model(|_| calls(vec![("again".into(), json!({}))]));
+    let oacp = serving(&bot(&model, "max_tool_rounds = 2")).await;
+    assert_has(reason(&Client::new(&oacp, "bot").send("hi").await), "after 2 rounds");
+    assert_eq!(model.seen(COMPLETIONS).len(), 3);
+}
+
+#[tokio::test]
+async fn the_other_providers_are_spoken_to_in_their_own_way() {
+    let sse = |events: &[(&str, Value)]| {
+        events.iter().map(|(name, data)| format!("event: {name}\ndata: {data}\n\n")).collect()
+    };
+    let anthropic: String = sse(&[
+        ("content_block_start", json!({"index": 0, "content_block": {"type": "text", "text": ""}})),
+        ("content_block_delta", json!({"index": 0, "delta": {"type": "text_delta", "text": "hello"}})),
+        ("content_block_stop", json!({"index": 0})),
+        ("message_stop", json!({})),
+    ]);
+    let gemini = json!({"candidates": [{"content": {"parts": [{"text": "hello"}]}, "finishReason": "STOP"}]});
+    let ollama = format!("{}\n{}\n", json!({"message": {"content": "hello"}, "done": false}), json!({"done": true}));
+    for (kind, path, body) in [
+        ("anthropic", "/v1/messages", anthropic),
+        ("gemini", "/v1/models/tiny:streamGenerateContent", format!("data: {gemini}\n\n")),
+        ("ollama", "/v1/api/chat", ollama),
+    ] {
+        let model = Mock::empty();
+        model.on(path, move |_| Answer::http(200, "text/event-stream", body.clone()));
+        let oacp = serving(&bot(&model, "").replace("openai", kind)).await;
+        assert_eq!(answer(&Client::new(&oacp, "bot").send("hi").await), "hello", "{kind}");
+    }
+}
