@@ -75,3 +75,18 @@ fn upper_case_escapes(path: &str) -> String {
     }
     result
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_https_loses_its_default_port_and_the_id_is_the_start_of_a_sha_256() {
+        let parse = |text| CardUrl::parse(text).expect("a good URL");
+        assert_eq!(parse("HTTPS://Agent.Example:443/%2f%zz").as_str(), "https://agent.example/%2F%zz");
+        for kept in ["http://agent.example:443", "http://agent.example:80", "https://agent.example:4430/:443"] {
+            assert_eq!(parse(kept).as_str(), kept);
+        }
+        assert_eq!(parse("https://agent.example:443/card.json").id(), "a_58e51dc92d9c658c");
+    }
+}

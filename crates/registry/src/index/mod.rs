@@ -6,6 +6,8 @@
 mod agent;
 mod search;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
