@@ -12,6 +12,9 @@ pub enum Error {
     Invalid(String),
     #[error(transparent)]
     Card(#[from] CardError),
+    /// A source's address holds no card and no catalog, or could not be reached at all.
+    #[error("{why}")]
+    NothingThere { why: String, unreachable: bool },
     #[error("no such {0}")]
     NotFound(&'static str),
     #[error("the manage token is missing or wrong")]

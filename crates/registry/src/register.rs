@@ -9,7 +9,8 @@ use oacp_protocol::card::Document;
 use oacp_store::secrets::{ExposeSecret, SecretString, TokenHash, new_token};
 use oacp_store::{AgentRow, Limit};
 
-use crate::{CardUrl, Entry, Error, Record, Registry, Result};
+use crate::manage::Fate;
+use crate::{CardUrl, Entry, Error, Record, Registry, Result, Source};
 
 /// What all unmanaged entries' cards may take together.
 const UNMANAGED_BYTES: usize = 1 << 30;
@@ -41,11 +42,21 @@ impl Registry {
             return Err(Error::BadUrl("the URL must use https".into()));
         }
         let managed = trusted || settings.local_mode;
-        if let Some(known) =
-            self.find(&url.id()).filter(|known| known.entry.listed && (known.entry.managed || !managed))
-        {
+        let join = move |known: &mut Entry| {
+            known.listed |= !known.withheld && !known.credentialed;
+            known.managed |= managed;
+            known.clearance.trusted |= trusted;
+        };
+        if let Some(known) = self.find(&url.id()).filter(|known| known.entry.listed) {
             if known.entry.url != url.as_str() {
                 return Err(Error::IdCollision);
+            }
+            if managed && !known.entry.managed {
+                let promote = move |entry: &mut Entry| {
+                    join(entry);
+                    Ok(Fate::Keep)
+                };
+                self.change(&known.entry.id, promote).await?;
             }
             if known.entry.failures > 0 {
                 self.probe_soon(&known);
@@ -60,13 +71,11 @@ impl Registry {
         let token = new_token();
         let entry = Entry { managed, listed: true, ..Entry::new(&url, &fetched, clearance) };
         let new = Entry { token: Some(TokenHash::of(token.expose_secret())), ..entry.clone() };
-        let join = move |known: &mut Entry| {
-            known.listed |= !known.withheld && !known.credentialed;
-            known.managed |= managed;
-            known.clearance.trusted |= trusted;
-        };
         let created = self.admit(new, &fetched, settings.max_per_host.filter(|_| !trusted), join).await?;
         let record = self.record(&entry.id).await?;
+        if record.agent.entry.failures > 0 {
+            self.probe_soon(&record.agent);
+        }
         Ok(Registered {
             record: if record.agent.entry.listed {
                 record
@@ -94,6 +103,12 @@ impl Registry {
                     }
                     join(&mut known);
                     return tx.put_agent(&known.id, &known.host, &known, false).await.map(|()| Ok(false));
+                }
+                // The operator may have removed it while its source was being read.
+                if let Some(source_id) = &new.source_id
+                    && tx.get::<Source>(source_id).await?.is_some_and(|source| source.removed.contains(&new.id))
+                {
+                    return Ok(Ok(false));
                 }
                 if let Some(limit) = host_limit
                     && tx.agents_on_host(&new.host, limit as i64).await? >= limit as i64

@@ -93,7 +93,7 @@ impl Registry {
         if !listing.found {
             let reasons: Vec<String> =
                 listing.failures.iter().map(|failure| format!("{}: {}", failure.url, failure.reason)).collect();
-            return Err(Error::Invalid(reasons.join("; ")));
+            return Err(Error::NothingThere { why: reasons.join("; "), unreachable: listing.unreachable });
         }
         self.0.store.put(Source { read_at: Some(Timestamp::now()), ..source.clone() }).await?;
         self.take_in(source, listing, true).await
@@ -266,6 +266,10 @@ impl Registry {
             (known.adopted, known.clearance.trusted) = (true, true);
         };
         self.admit(new, &fetched, None, join).await?;
+        // Whoever adds an agent again has usually just mended it.
+        if known.is_some_and(|known| known.entry.failures > 0 || known.entry.card_hash != fetched.body.hash) {
+            self.refresh(&url.id()).await?;
+        }
         Ok(self.find(&url.id()))
     }
 

@@ -160,7 +160,8 @@ impl From<oacp_registry::Error> for ApiError {
             Error::Card(CardError::Invalid(problems)) => Self { problems: problems.0, ..unusable("NOT_AN_AGENT_CARD") },
             Error::Card(CardError::Transport(oacp_egress::Error::Tls(_))) => unusable("TLS_INVALID"),
             Error::Card(CardError::Transport(oacp_egress::Error::TooLarge(_))) => unusable("CARD_TOO_LARGE"),
-            Error::Card(_) => unusable("CARD_UNREACHABLE"),
+            Error::Card(_) | Error::NothingThere { unreachable: true, .. } => unusable("CARD_UNREACHABLE"),
+            Error::NothingThere { .. } => unusable("NOT_AN_AGENT_CARD"),
             Error::NotFound(what) => Self::not_found(what),
             Error::WrongToken => Self::unauthorized(message),
             Error::Limited { retry_after, .. } => {
