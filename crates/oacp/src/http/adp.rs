@@ -122,7 +122,10 @@ impl AgentQuery {
             Some(_) => return Err(ApiError::invalid("status must be ok or down")),
         };
         // An offset's plus sign that was not escaped arrives as a space.
-        let changed_since = self.changed_since.map(|time| time.replace(' ', "+"));
+        let changed_since = self.changed_since.map(|time| match time.rsplit_once(' ') {
+            Some((local, offset)) if local.contains(':') => format!("{local}+{offset}"),
+            _ => time,
+        });
         let filter = Filter {
             text: input::search_text(self.q)?,
             skill: given(self.skill),

@@ -1,6 +1,6 @@
 //! What happens to every request before its route: who it is from, whether a web page sent it, and whether there is room.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Instant;
 
 use axum::Router;
@@ -147,7 +147,9 @@ impl Front {
             .rev()
             .flat_map(|value| value.to_str().unwrap_or_default().rsplit(','));
         let mut address = peer;
-        for hop in hops.map_while(|hop| hop.trim().parse::<IpAddr>().ok()) {
+        // Some proxies write the port too.
+        let read = |hop: &str| hop.parse().or_else(|_| hop.parse::<SocketAddr>().map(|hop| hop.ip())).ok();
+        for hop in hops.map(str::trim).map_while(read) {
             address = hop.to_canonical();
             if !self.is_trusted(&address) {
                 break;

@@ -6,7 +6,7 @@ use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use futures_util::StreamExt;
 use oacp_protocol::json::Value;
 use oacp_protocol::text::excerpt;
@@ -82,7 +82,13 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
                 excerpt(text.split_once(": ").map_or(&text, |(_, why)| why), 300)
             ))
         };
-        axum::extract::Query::try_from_uri(&parts.uri)
+        // Forms and URL templates send the parameters that they have no value for.
+        let pairs = parts.uri.query().unwrap_or_default().split('&');
+        let is_blank = |pair: &&str| pair.split_once('=').is_some_and(|(_, value)| value.is_empty());
+        let filled = pairs.clone().any(|pair| is_blank(&pair)).then(|| {
+            format!("/?{}", pairs.filter(|pair| !is_blank(pair)).collect::<Vec<_>>().join("&")).parse::<Uri>().ok()
+        });
+        axum::extract::Query::try_from_uri(filled.flatten().as_ref().unwrap_or(&parts.uri))
             .map(|query| Self(query.0))
             .map_err(|error| explain(error.body_text()))
     }
