@@ -112,12 +112,23 @@ impl Ledger {
 impl Handle {
     /// Waits as asked, for at most `limit`.
     pub async fn wait(&self, wait: Wait, limit: Duration) -> Result<()> {
-        let is_over = |task: &Task| match wait {
-            Wait::No => true,
-            Wait::ForCall => task.is_at_rest() || task.mailbox == Mailbox::Idle,
-            Wait::ForRest => task.is_at_rest(),
+        let until = |wait| {
+            self.until(move |task| match wait {
+                Wait::No => Some(()),
+                Wait::ForCall => (task.is_at_rest() || task.mailbox == Mailbox::Idle).then_some(()),
+                Wait::ForRest => task.is_at_rest().then_some(()),
+            })
         };
-        timeout(limit, self.until(|task| is_over(task).then_some(()))).await.unwrap_or(Ok(()))
+        let waited = async {
+            tokio::select! {
+                biased;
+                outcome = until(wait) => return outcome,
+                () = self.ledger().stopping() => {}
+            }
+            // A ledger that is stopping follows nothing, so only a call that is still open can bring news.
+            until(if wait == Wait::No { wait } else { Wait::ForCall }).await
+        };
+        timeout(limit, waited).await.unwrap_or(Ok(()))
     }
 
     /// Sends another message: into this task if it is unfinished, and else as the next task of its conversation.
