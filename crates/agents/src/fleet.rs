@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::{BoxFuture, join_all};
 use oacp_client::{Auth, CARD_PATH, Endpoint, Login, OwnPorts, Target};
 use oacp_egress::header::HeaderName;
-use oacp_egress::{Policy, Redirects};
+use oacp_egress::{Policy, Redirects, is_loopback_host};
 use oacp_gateway::{Published, operator_token};
 use oacp_ledger::{Access, Broadcast, Direction, Directory, Origin, Route};
 use oacp_protocol::text::excerpt;
@@ -143,6 +143,9 @@ impl Fleet {
                 .filter(|agent| agent.entry.failures == 0)
                 .collect();
         }
+        if twins.iter().all(|twin| is_same_agent(twin, &twins[0])) {
+            twins.truncate(1);
+        }
         let only = <[_; 1]>::try_from(twins).map(|[agent]| agent);
         only.map_err(|_| FleetError::Ambiguous(format!("several agents have this name; use an id: {listed}")))
     }
@@ -243,6 +246,15 @@ impl Fleet {
     pub(crate) fn client_settings(&self) -> Arc<ClientSettings> {
         self.delegation.borrow().clone()
     }
+}
+
+/// Whether two entries are one card on this machine, as when it was added by `localhost` and by `127.0.0.1`.
+fn is_same_agent(one: &Agent, other: &Agent) -> bool {
+    let place = |agent: &Agent| {
+        let url = Url::parse(&agent.entry.url).ok().filter(|url| url.host_str().is_some_and(is_loopback_host))?;
+        Some(url[Position::AfterHost..].to_owned())
+    };
+    one.entry.card_hash == other.entry.card_hash && place(one).is_some() && place(one) == place(other)
 }
 
 impl Own {
