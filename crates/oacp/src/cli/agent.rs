@@ -1,9 +1,15 @@
 use std::num::NonZeroUsize;
 
-use oacp_protocol::json::{Object, Value, object};
+use oacp_egress::Method;
+use oacp_protocol::Json;
+use oacp_protocol::json::{Builder, Object, object};
 use oacp_protocol::text::excerpt;
+use oacp_store::secrets::ExposeSecret;
+use url::Url;
 
-use super::panel::{Panel, Reply, text};
+use super::credential::CredentialFlags;
+use super::discover::typed_url;
+use super::panel::{Panel, Reply, objects, text};
 use super::terminal::{self, Spinner, ago};
 use super::{Exit, Result};
 
@@ -11,19 +17,14 @@ use super::{Exit, Result};
 pub enum Action {
     /// Add a card, a base URL or a catalog, and keep its agents in step
     Add {
-        #[arg(value_name = "URL")]
-        address: String,
-        /// Show its agents in the public registry [default: in local mode]
-        #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-        listed: Option<bool>,
-        /// Trust its agents for broadcasts, names and tools [default: those on its own origin]
-        #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-        managed: Option<bool>,
-        /// Bearer token for its cards and calls
-        #[arg(long, env = "OACP_AGENT_TOKEN", hide_env_values = true)]
-        token: Option<String>,
+        /// Such as https://agents.example or localhost:9100
+        #[arg(value_name = "URL", value_parser = typed_url)]
+        address: Url,
+        #[command(flatten)]
+        settings: Settings,
     },
     /// List and search agents
+    #[command(alias = "ls")]
     List {
         /// Text to look for in names, descriptions and skills
         query: Option<String>,
@@ -40,12 +41,64 @@ pub enum Action {
         #[arg(long, default_value = "1000")]
         limit: NonZeroUsize,
     },
-    /// Show an agent, by id or name
-    Get { agent: String },
+    /// Show an agent, with its skills and findings
+    #[command(alias = "show")]
+    Get(Which),
+    /// Adopt or list an agent, or change how it is called
+    // A token in the environment may be another agent's, and must not come along with an unrelated change.
+    #[command(mut_arg("token", |token| token.env(None)))]
+    Set {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        settings: Settings,
+        /// Ask for this extension in each call (repeatable); "" for none
+        #[arg(long, value_name = "URI")]
+        extension: Vec<String>,
+        /// Remove the stored credential
+        #[arg(long)]
+        no_auth: bool,
+    },
     /// Fetch an agent's card now
-    Refresh { agent: String },
+    Refresh(Which),
     /// Remove an agent; its tasks stay
-    Remove { agent: String },
+    #[command(alias = "rm")]
+    Remove(Which),
+}
+
+#[derive(clap::Args)]
+pub struct Which {
+    /// The agent's id or name
+    agent: String,
+}
+
+#[derive(clap::Args)]
+pub struct Settings {
+    /// Show in the public registry [when adding: true in local mode]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    listed: Option<bool>,
+    /// Trust for broadcasts, names and tools [when adding: true on URL's own origin]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    managed: Option<bool>,
+    /// Call this address in place of the card's; "" goes back to the card's
+    #[arg(long, value_name = "URL", value_parser = url_or_nothing)]
+    endpoint: Option<String>,
+    #[command(flatten)]
+    credential: CredentialFlags,
+}
+
+fn url_or_nothing(text: &str) -> Result<String, String> {
+    if text.is_empty() { Ok(String::new()) } else { typed_url(text).map(String::from) }
+}
+
+impl Settings {
+    fn flags(&self) -> Builder {
+        object().some("listed", self.listed).some("managed", self.managed)
+    }
+
+    fn auth(&self) -> Option<Json> {
+        Some(object().members(self.credential.auth()?.to_secret().expose_secret()).build())
+    }
 }
 
 const HEADER: [&str; 5] = ["ID", "NAME", "STATUS", "LAST OK", "SKILLS"];
@@ -55,26 +108,14 @@ fn row(agent: &Object) -> [String; 5] {
     [text(agent, "id"), name, text(agent, "status"), ago(&text(agent, "lastOkAt")), skills]
 }
 
-fn objects<'a>(fields: &Object<'a>, name: &str) -> impl Iterator<Item = Object<'a>> + use<'a> {
-    fields.items(name).into_iter().filter_map(Value::object)
-}
-
 impl Action {
     pub async fn run(self, panel: &Panel) -> Result {
         match self {
-            Self::Add { address, listed, managed, token } => {
-                let auth = token.map(|token| object().field("type", "bearer").field("token", &token).build());
+            Self::Add { address, settings } => {
+                let endpoint = settings.endpoint.as_ref().filter(|endpoint| !endpoint.is_empty());
+                let source = settings.flags().field("url", &address).some("endpoint", endpoint);
                 let spinner = Spinner::new("Reading cards");
-                let reply = panel
-                    .post(
-                        &["sources"],
-                        object()
-                            .field("url", &address)
-                            .some("listed", listed)
-                            .some("managed", managed)
-                            .some("auth", auth),
-                    )
-                    .await?;
+                let reply = panel.post(&["sources"], source.some("auth", settings.auth())).await?;
                 drop(spinner);
                 show_added(panel, &reply)
             }
@@ -92,11 +133,13 @@ impl Action {
                     "No agents match. Add one with `oacp agent add URL`.",
                 )
             }
-            Self::Get { agent } => {
-                let reply = panel.get(&["agents", &panel.agent_id(&agent).await?], &[]).await?;
-                panel.show(&reply, || show_detail(&reply.fields()))
+            Self::Get(Which { agent }) => get(panel, &panel.agent_id(&agent).await?).await,
+            Self::Set { which, settings, extension, no_auth } => {
+                let id = panel.agent_id(&which.agent).await?;
+                set(panel, &id, settings, extension, no_auth).await?;
+                get(panel, &id).await
             }
-            Self::Refresh { agent } => {
+            Self::Refresh(Which { agent }) => {
                 let reply = panel.act(&["agents", &panel.agent_id(&agent).await?, "refresh"]).await?;
                 let agent = reply.fields().object("agent").unwrap_or_default();
                 panel.show(&reply, || terminal::table(HEADER, [row(&agent)], ""))?;
@@ -104,12 +147,40 @@ impl Action {
                     .text("lastError")
                     .map_or(Ok(()), |why| Err(Exit::Unreachable.because(format!("the probe failed: {why}"))))
             }
-            Self::Remove { agent } => {
+            Self::Remove(Which { agent }) => {
                 let id = panel.agent_id(&agent).await?;
                 panel.delete(&["agents", &id]).await.map(|()| terminal::note(&format!("Removed {id}.")))
             }
         }
     }
+}
+
+async fn get(panel: &Panel, id: &str) -> Result {
+    let reply = panel.get(&["agents", id], &[]).await?;
+    panel.show(&reply, || show_detail(&reply.fields()))
+}
+
+/// Changes what is given, and keeps the rest.
+async fn set(panel: &Panel, id: &str, settings: Settings, mut extensions: Vec<String>, no_auth: bool) -> Result {
+    let auth = if no_auth { Some(None) } else { settings.auth().map(Some) };
+    let has_flags = settings.listed.or(settings.managed).is_some();
+    if settings.endpoint.is_some() || auth.is_some() || !extensions.is_empty() {
+        let detail = panel.get(&["agents", id], &[]).await?;
+        let old = detail.fields().object("connection").unwrap_or_default();
+        if extensions.is_empty() {
+            extensions = old.texts("extensions");
+        }
+        extensions.retain(|uri| !uri.is_empty());
+        let connection = object().some("endpoint", settings.endpoint.clone().or(old.text("endpoint")));
+        let connection = connection.field("extensions", &extensions).some("auth", auth);
+        panel.write(Method::PUT, &["agents", id, "connection"], connection).await?;
+    } else if !has_flags {
+        return Err(Exit::Usage.because("there is nothing to set; see `oacp agent set --help`"));
+    }
+    if has_flags {
+        panel.write(Method::PATCH, &["agents", id], settings.flags()).await?;
+    }
+    Ok(())
 }
 
 fn show_added(panel: &Panel, reply: &Reply) -> Result {
@@ -135,15 +206,22 @@ fn show_detail(detail: &Object) -> Result {
         )
     });
     let flags: Vec<&str> = ["managed", "listed"].into_iter().filter(|flag| agent.flag(flag) == Some(true)).collect();
+    let connection = detail.object("connection").unwrap_or_default();
+    let credential = connection
+        .object("auth")
+        .map(|auth| format!("{}, for {}", text(&auth, "type"), text(&connection, "authOrigin")));
     let facts = [
         ("Name", agent.text("name")),
         ("Id", agent.text("id")),
         ("Description", agent.text("description")),
         ("Card", agent.text("url")),
         ("Endpoint", endpoint.or_else(|| detail.text("endpointError"))),
+        ("Credential", credential),
+        ("Extensions", Some(connection.texts("extensions").join(", "))),
         ("Status", Some(format!("{}, last ok {}", text(&agent, "status"), ago(&text(&agent, "lastOkAt"))))),
         ("Probe error", agent.text("lastError")),
         ("Call error", detail.object("lastCall").and_then(|call| call.text("error"))),
+        ("Tags", Some(agent.texts("tags").join(", "))),
         ("Flags", Some(flags.join(", "))),
         ("Tasks", Some(format!("{}, {} active", text(&agent, "taskCount"), text(&agent, "activeTaskCount")))),
     ];

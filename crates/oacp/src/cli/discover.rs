@@ -2,7 +2,7 @@
 
 use futures_util::{StreamExt, future, stream};
 use oacp_client::{Client, Endpoint, Failure, Fetch, Found, OwnPorts};
-use oacp_egress::Policy;
+use oacp_egress::{Policy, is_loopback_host};
 use oacp_protocol::card::Skill;
 use oacp_protocol::text::excerpt;
 use oacp_protocol::{Findings, Json};
@@ -26,9 +26,16 @@ pub struct Discover {
     format: FormatFlag,
 }
 
+/// An address as people type it. With no scheme, this machine is taken to speak http and any other https.
 pub fn typed_url(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| "must be a URL that starts with http:// or https://".into())
+    let text = text.trim();
+    let with = |scheme: &str| Url::parse(&format!("{scheme}://{text}")).ok();
+    let url = match text.contains("://") {
+        true => Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")),
+        false if text.starts_with(['/', '.', '~']) => None,
+        false => with("http").filter(|url| url.host_str().is_some_and(is_loopback_host)).or_else(|| with("https")),
+    };
+    url.ok_or_else(|| "must be a web address, such as https://agent.example or localhost:9100".into())
 }
 
 /// The user typed the address, so it may be private. What a public document names may not.

@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 
 use super::panel::{Panel, Reply, text};
 use super::terminal::{self, Spinner};
-use super::{Exit, Result};
+use super::{Exit, Result, files};
 use crate::http::shapes::{OneTask, Task};
 
 /// How long a panel may be away, as in a restart, before we give up on it.
@@ -142,20 +142,8 @@ pub async fn to_the_end(panel: &Panel, mut reply: Reply, patience: Patience) -> 
     };
     patience.bound(&format!("Follow it with `oacp task watch {id}`"), follow).await?;
     let detail = reply.fields().object("task").unwrap_or_default();
-    mention_files(&detail);
+    files::mention(&detail);
     ending(&task, &detail)
-}
-
-fn mention_files(detail: &Object) {
-    let artifacts = detail.items("artifacts").into_iter().filter_map(Value::object);
-    for part in artifacts.flat_map(|artifact| artifact.items("parts")).filter_map(Value::object) {
-        let name = excerpt(&part.text("filename").unwrap_or_else(|| "unnamed".into()), 100);
-        if let Some(url) = part.text("url") {
-            terminal::note(&format!("[file {name}, at {}]", excerpt(&url, 2000)));
-        } else if part.has("raw") {
-            terminal::note(&format!("[file {name}: download it in the UI, or read it from -o json]"));
-        }
-    }
 }
 
 /// The call that an ADK agent wants approved.
@@ -166,7 +154,7 @@ fn tool_call(confirmation: &Object) -> String {
 }
 
 fn ending(task: &Task, detail: &Object) -> Result {
-    let (id, why) = (&task.id, task.error.clone().unwrap_or_else(|| format!("the task {} is {}", task.id, task.state)));
+    let (id, why) = (&task.id, task.error.clone().unwrap_or_else(|| format!("the task ended as {}", task.state)));
     let last_exchange = detail.items("exchanges").pop().and_then(Value::object);
     let was_never_reached = last_exchange.is_some_and(|exchange| !exchange.has("status"));
     let exit =
@@ -203,7 +191,7 @@ fn ending(task: &Task, detail: &Object) -> Result {
             State::Error | State::Unknown => Exit::Error,
         };
     let is_partial = task.artifact_count > 0 && !why.contains("partial");
-    Err(exit.because(if is_partial { format!("{why}; the answer is partial") } else { why }))
+    Err(exit.because(format!("{why}{} (task {id})", if is_partial { "; the answer is partial" } else { "" })))
 }
 
 #[derive(Deserialize)]
@@ -229,7 +217,7 @@ pub async fn broadcast(panel: &Panel, mut reply: Reply, detach: bool, patience: 
         }
         Ok(())
     };
-    let waited = patience.bound("See `oacp task list`", follow).await;
+    let waited = patience.bound(&format!("See `oacp task list --broadcast {id}`"), follow).await;
     let row = |task: &Task| {
         let answer = task.error.clone().unwrap_or_else(|| task.text.clone());
         [task.id.clone(), excerpt(&task.agent_name, 30), task.state.to_string(), answer]

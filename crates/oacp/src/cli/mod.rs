@@ -5,14 +5,17 @@ mod approval;
 mod caller;
 mod check;
 mod config;
+mod credential;
 mod db;
 mod discover;
 mod exit;
+mod files;
 mod follow;
 mod mcp;
 mod panel;
 mod peer;
 mod send;
+mod source;
 mod task;
 mod terminal;
 mod token;
@@ -35,8 +38,10 @@ enum Command {
     Serve(Box<ServeFlags>),
     /// Open the web UI, signed in
     Open(token::Open),
-    /// Add, list and remove agents
+    /// Add, list, set up and remove agents
     Agent(Remote<agent::Action>),
+    /// List and remove the addresses that agents were added from
+    Source(Remote<source::Action>),
     /// Send a message to an agent and print its answer
     Send(send::Send),
     /// List, watch and cancel tasks
@@ -71,7 +76,10 @@ enum Command {
     /// Run a small agent that echoes, and registers itself with a panel
     EchoAgent(Box<EchoFlags>),
     /// Print a completion script for a shell
-    Completion { shell: clap_complete::Shell },
+    Completion {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
 }
 
 /// A group of commands that talk to a running panel.
@@ -89,6 +97,7 @@ impl Command {
             Self::Serve(flags) => Ok(server::serve(*flags).await?),
             Self::Open(open) => open.run().await,
             Self::Agent(Remote { action, panel }) => action.run(&panel.connect()?).await,
+            Self::Source(Remote { action, panel }) => action.run(&panel.connect()?).await,
             Self::Send(send) => send.run().await,
             Self::Task(Remote { action, panel }) => action.run(&panel.connect()?).await,
             Self::Approval(Remote { action, panel }) => action.run(&panel.connect()?).await,

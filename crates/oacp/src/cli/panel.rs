@@ -11,6 +11,7 @@ use reqwest::{RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 use url::Url;
 
+use super::discover::typed_url;
 use super::terminal::{self, Format, FormatFlag};
 use super::{Exit, Failure, Result};
 use crate::http::shapes::{Items, Page};
@@ -20,7 +21,7 @@ use crate::settings::{Config, ConfigFlag, TrustFlags, base_url, read_text, state
 #[command(next_help_heading = "Panel")]
 pub struct PanelFlags {
     /// The running panel [default: http://127.0.0.1:8000, or the port in oacp.toml]
-    #[arg(long, env = "OACP_URL", global = true, value_parser = base_url)]
+    #[arg(long, env = "OACP_URL", global = true, value_parser = panel_url)]
     url: Option<Url>,
     /// Its token [default: for a panel on this machine, the stored one]
     #[arg(long, env = "OACP_PANEL_TOKEN", global = true, hide_env_values = true, value_name = "TOKEN")]
@@ -40,6 +41,10 @@ pub struct Panel {
 
 /// A successful answer's JSON.
 pub struct Reply(pub String);
+
+fn panel_url(text: &str) -> Result<Url, String> {
+    base_url(typed_url(text)?.as_str())
+}
 
 /// Where `oacp serve` would listen if it were run here.
 fn usual_url() -> Url {
@@ -80,8 +85,11 @@ impl Panel {
     }
 
     pub async fn post(&self, path: &[&str], body: Builder) -> Result<Reply> {
-        self.read(self.request(Method::POST, path).header("content-type", "application/json").body(body.into_string()))
-            .await
+        self.write(Method::POST, path, body).await
+    }
+
+    pub async fn write(&self, method: Method, path: &[&str], body: Builder) -> Result<Reply> {
+        self.read(self.request(method, path).header("content-type", "application/json").body(body.into_string())).await
     }
 
     pub async fn cancel_soon(&self, task_id: &str) -> Result<Reply> {
@@ -125,10 +133,37 @@ impl Panel {
         let is_id = agent
             .strip_prefix("a_")
             .is_some_and(|digits| digits.len() == 16 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        if agent.trim().is_empty() {
+            return Err(Exit::Usage.because("the agent's name is empty"));
+        }
         if is_id || agent.starts_with("own:") {
             return Ok(agent.to_owned());
         }
-        Ok(self.get(&["lookup"], &[("name", Some(agent))]).await?.fields().text("agentId").unwrap_or_default())
+        match self.get(&["lookup"], &[("name", Some(agent))]).await {
+            Ok(found) => Ok(text(&found.fields(), "agentId")),
+            Err(failure) if failure.message.starts_with("no managed agent") => {
+                Err(format!("{}; {}", failure.message, self.suggestion(agent).await).into())
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// What to try when no managed agent has a name.
+    async fn suggestion(&self, name: &str) -> String {
+        let known = self.get(&["agents"], &[("limit", Some("100"))]).await.unwrap_or(Reply(String::new()));
+        let likeness = |agent: Object| {
+            let (theirs, typed) = (text(&agent, "name"), name.to_lowercase());
+            let score = strsim::jaro_winkler(&theirs.to_lowercase(), &typed);
+            (score > 0.8).then(|| (score, excerpt(&theirs, 100), text(&agent, "id"), agent.flag("managed")))
+        };
+        match objects(&known.fields(), "items").filter_map(likeness).max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((_, name, _, Some(true))) => format!("did you mean {name:?}?"),
+            Some((_, name, id, _)) => {
+                format!("{name:?} is not managed: use its id, or adopt it with `oacp agent set {id} --managed`")
+            }
+            None if name.contains("://") => "add it with `oacp agent add URL`, and then use its name".into(),
+            None => "see `oacp agent list`".into(),
+        }
     }
 
     pub fn wants_json(&self) -> bool {
@@ -204,6 +239,10 @@ impl Panel {
 
     fn unreachable(&self, error: reqwest::Error) -> Failure {
         let why = oacp_egress::Error::from(error);
+        if !why.is_before_delivery() {
+            let advice = "it may have done what was asked, so look before you try again";
+            return Exit::Unreachable.because(format!("the panel at {} went away ({why}); {advice}", self.url));
+        }
         Exit::Unreachable
             .because(format!("no panel answers at {} ({why}); start one with `oacp serve`, or set --url", self.url))
     }
@@ -218,6 +257,11 @@ impl Reply {
     pub fn fields(&self) -> Object<'_> {
         Value::parse(self.0.as_bytes()).ok().and_then(Value::object).unwrap_or_default()
     }
+}
+
+/// The objects in a list member.
+pub fn objects<'a>(fields: &Object<'a>, name: &str) -> impl Iterator<Item = Object<'a>> + use<'a> {
+    fields.items(name).into_iter().filter_map(Value::object)
 }
 
 /// A member as text, or nothing.

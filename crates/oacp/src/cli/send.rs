@@ -1,9 +1,9 @@
-use std::collections::HashSet;
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use clap::ArgGroup;
 use oacp_protocol::json::{Builder, Value, object};
+use oacp_protocol::text::fold;
 use oacp_protocol::{Content, Json, Part};
 
 use super::follow::{self, Patience};
@@ -12,14 +12,28 @@ use super::{Exit, Result, terminal};
 use crate::http::shapes::{OneTask, Task};
 
 const MAX_INPUT_BYTES: u64 = 10 << 20;
+const HELP: &str = "\
+Examples:
+  oacp send echo \"hello\"
+  git diff | oacp send reviewer -
+  oacp send --task-id ID \"yes, go on\"
+  oacp send --tag triage \"is anything on fire?\"
+
+Exit codes:
+  0 done or waiting for input, 1 error, 2 usage, 3 unreachable,
+  5 timeout, 6 failed, 7 rejected, 8 canceled";
 
 #[derive(clap::Args)]
-#[command(group(ArgGroup::new("audience").args(["tag", "skill", "task_id"])))]
+#[command(group(ArgGroup::new("audience").args(["tag", "skill", "task_id"])), after_help = HELP)]
 pub struct Send {
     /// The agent's id or name; left out with --tag, --skill or --task-id
     agent: Option<String>,
     /// The message, or - to read it from standard input
+    #[arg(allow_negative_numbers = true)]
     text: Option<String>,
+    /// Caught only to say what is wrong
+    #[arg(hide = true)]
+    more_words: Vec<String>,
     /// Attach a file (repeatable)
     #[arg(long, value_name = "PATH")]
     file: Vec<PathBuf>,
@@ -75,22 +89,29 @@ fn file(path: &Path) -> Result<Part> {
 
 impl Send {
     pub async fn run(mut self) -> Result {
+        if !self.more_words.is_empty() {
+            return Err(Exit::Usage.because("put the message in quotes: oacp send AGENT \"several words\""));
+        }
         let is_broadcast = self.tag.is_some() || self.skill.is_some();
         if is_broadcast && self.text.is_some() {
             return Err(Exit::Usage.because("a broadcast names no agent: give only the text, in quotes"));
         }
-        if self.text.is_none() && (is_broadcast || self.task_id.is_some()) {
+        let panel = self.panel.connect()?;
+        if let Some(task_id) = self.task_id.clone() {
+            self.sort_out_follow_up(&panel, &task_id).await?;
+        } else if is_broadcast {
             self.text = self.agent.take();
         } else if self.agent.is_none() {
             return Err(Exit::Usage.because("name an agent and a message: oacp send AGENT TEXT"));
         }
-        let (message, panel) = (self.message()?, self.panel.connect()?);
+        let message = self.message()?;
         if is_broadcast {
             let sent = panel.post(&["broadcasts"], message.some("tag", self.tag).some("skill", self.skill)).await?;
             return follow::broadcast(&panel, sent, self.detach, self.patience).await;
         }
         // A blocking send is the quickest, where nothing is shown before the end.
-        let blocks = !self.detach && !std::io::stdout().is_terminal() && self.patience.timeout.is_none();
+        let is_watched = std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
+        let blocks = !self.detach && !is_watched && self.patience.timeout.is_none();
         let reply = self.send(&panel, message.field("wait", &blocks)).await?;
         if self.detach {
             return panel.show(&reply, || terminal::lines(&reply.parse::<OneTask<Task>>()?.task.id));
@@ -117,17 +138,27 @@ impl Send {
         Ok(object().some("text", text).list("parts", &parts))
     }
 
-    async fn send(&self, panel: &Panel, message: Builder) -> Result<Reply> {
-        let agent = self.agent.as_deref();
-        let Some(task_id) = &self.task_id else {
-            return panel.post(&["agents", &panel.agent_id(agent.unwrap_or_default()).await?, "tasks"], message).await;
-        };
-        if let Some(agent) = agent {
+    /// A follow-up need not name its agent, so a lone word is the message, unless it is the agent's name beside parts.
+    async fn sort_out_follow_up(&mut self, panel: &Panel, task_id: &str) -> Result {
+        let has_parts = self.file.len() + self.data.len() + self.part.len() > 0;
+        if let Some(word) = self.agent.as_ref().filter(|_| self.text.is_some() || has_parts) {
             let OneTask::<Task> { task } = panel.get(&["tasks", task_id], &[]).await?.parse()?;
-            if !HashSet::from([task.agent_id, task.agent_name.to_lowercase()]).contains(&agent.to_lowercase()) {
-                return Err(Exit::Usage.because(format!("the task {task_id} is with {}, not {agent}", task.agent_name)));
+            if *word == task.agent_id || fold(word) == fold(&task.agent_name) {
+                return Ok(());
+            }
+            if self.text.is_some() {
+                return Err(Exit::Usage.because(format!("the task {task_id} is with {}, not {word}", task.agent_name)));
             }
         }
-        panel.post(&["tasks", task_id, "messages"], message).await
+        self.text = self.agent.take();
+        Ok(())
+    }
+
+    async fn send(&self, panel: &Panel, message: Builder) -> Result<Reply> {
+        if let Some(task_id) = &self.task_id {
+            return panel.post(&["tasks", task_id, "messages"], message).await;
+        }
+        let agent_id = panel.agent_id(self.agent.as_deref().unwrap_or_default()).await?;
+        panel.post(&["agents", &agent_id, "tasks"], message).await
     }
 }

@@ -81,8 +81,12 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
         return Ok(());
     }
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    // The first column is what the next command takes, so it is never wrapped.
-    table.column_mut(0).map(|column| column.set_constraint(comfy_table::ColumnConstraint::ContentWidth));
+    // The first column and addresses are what the next command takes, so they are never wrapped.
+    for (column, title) in table.column_iter_mut().zip(header) {
+        if column.index == 0 || matches!(title, "URL" | "ENDPOINT") {
+            column.set_constraint(comfy_table::ColumnConstraint::ContentWidth);
+        }
+    }
     lines(&table.trim_fmt())
 }
 

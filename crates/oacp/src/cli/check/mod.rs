@@ -6,15 +6,15 @@ mod webhook;
 
 use std::time::Duration;
 
-use oacp_client::{Auth, Client, Endpoint, Fetch, Found, Login, OwnPorts, Target};
+use oacp_client::{Client, Endpoint, Fetch, Found, Login, OwnPorts, Target};
 use oacp_egress::header::{HeaderMap, HeaderName, HeaderValue};
 use oacp_protocol::card::{Card, Document, Validation};
 use oacp_protocol::{Findings, Json, Quirk};
-use oacp_store::secrets::SecretString;
 use report::{Report, Verdict};
 use trial::Trial;
 use url::Url;
 
+use super::credential::CredentialFlags;
 use super::discover::{reach, typed_url};
 use super::terminal::{self, Format, FormatFlag, Spinner};
 use super::{Exit, Result};
@@ -34,12 +34,8 @@ pub struct Check {
     /// Fail on any finding, not just on faults
     #[arg(long)]
     strict: bool,
-    /// Bearer token; it goes only to the origin of URL
-    #[arg(long, env = "OACP_AGENT_TOKEN", hide_env_values = true)]
-    token: Option<SecretString>,
-    /// An API key, as "Name: value"; likewise
-    #[arg(long, value_parser = key_header, conflicts_with = "token", value_name = "HEADER")]
-    header: Option<Auth>,
+    #[command(flatten)]
+    credential: CredentialFlags,
     /// An extension to ask for (repeatable)
     #[arg(long, value_name = "URI")]
     extension: Vec<String>,
@@ -50,12 +46,6 @@ pub struct Check {
     trust: TrustFlags,
     #[command(flatten)]
     format: FormatFlag,
-}
-
-fn key_header(text: &str) -> Result<Auth, String> {
-    let (name, value) = text.split_once(':').ok_or("must be written as \"Name: value\"")?;
-    let auth = Auth::Header { name: name.into(), value: value.into() };
-    auth.validate().map(|()| auth)
 }
 
 impl Check {
@@ -79,7 +69,7 @@ impl Check {
     }
 
     fn login(&self) -> Option<Login> {
-        let auth = self.header.clone().or_else(|| self.token.clone().map(|token| Auth::Bearer { token }))?;
+        let auth = self.credential.auth()?;
         Some(Login { origin: self.address.origin(), auth, grant_policy: reach(false) })
     }
 
