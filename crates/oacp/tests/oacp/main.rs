@@ -4,6 +4,7 @@
 #[allow(dead_code)]
 mod support;
 
+mod calling;
 mod delegation;
 mod frameworks;
 mod production;

@@ -8,7 +8,7 @@ use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use tokio::task::JoinHandle;
 
-use super::{Answer, Port, Value, eventually, json, wire};
+use super::{Answer, Gate, Port, Value, eventually, json, wire};
 
 pub const CARD_PATH: &str = "/.well-known/agent-card.json";
 
@@ -111,6 +111,21 @@ impl Mock {
         let text = document.to_string();
         self.on(path, move |_| Answer::json(&text));
         self.at(path)
+    }
+
+    /// Serves one more card, at `/NAME.json` and with these members changed, and gives its URL.
+    pub fn shelve(&self, name: &str, members: Value) -> String {
+        self.put(&format!("/{name}.json"), wire::with(wire::card(name, &self.at("/rpc")), members))
+    }
+
+    /// An agent whose task is `working` until the gate opens, and then completed with the text `done`.
+    pub fn slow(gate: &Gate) -> Self {
+        let gate = gate.clone();
+        Self::agent(move |seen| match seen.method.as_str() {
+            "CancelTask" => wire::task("canceled", ""),
+            "GetTask" if gate.is_open() => wire::done("done"),
+            _ => wire::task("working", ""),
+        })
     }
 
     pub fn at(&self, path: &str) -> String {

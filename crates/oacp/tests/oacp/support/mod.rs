@@ -69,6 +69,8 @@ pub trait ValueExt {
     fn each(&self, key: &str) -> Vec<&str> {
         self.list().iter().map(|item| item[key].str()).collect()
     }
+    /// An object's keys, sorted and joined by spaces.
+    fn key_names(&self) -> String;
     /// Asserts that this has every member of `expected`, at any depth. Arrays must be equally long.
     fn assert(&self, expected: Value);
 }
@@ -84,6 +86,13 @@ impl ValueExt for Value {
     fn list(&self) -> &[Value] {
         let Some(items) = self.as_array() else { panic!("not an array: {self}") };
         items
+    }
+
+    #[track_caller]
+    fn key_names(&self) -> String {
+        let mut keys: Vec<&str> = self.as_object().unwrap().keys().map(String::as_str).collect();
+        keys.sort_unstable();
+        keys.join(" ")
     }
 
     #[track_caller]

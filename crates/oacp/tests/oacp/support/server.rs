@@ -106,6 +106,36 @@ impl Oacp {
         (oacp, id)
     }
 
+    /// Registers a card's URL as a stranger would.
+    pub fn register(&self, url: &str) -> Call {
+        self.anonymous().post("/v1/agents", json!({"url": url}))
+    }
+
+    /// An agent's detail.
+    pub async fn agent(&self, id: &str) -> Value {
+        self.panel().get(&agent_path(id, "")).await.is(200)
+    }
+
+    /// Probes an agent now, and gives its list form.
+    pub async fn probe(&self, id: &str) -> Value {
+        self.panel().post(&agent_path(id, "/refresh"), json!({})).await.is(200)["agent"].take()
+    }
+
+    /// Waits until an agent has this finding.
+    pub async fn finding(&self, id: &str, code: &str) {
+        until(code, async || self.agent(id).await["findings"].each("code").contains(&code)).await;
+    }
+
+    /// Sends a follow-up as a blocking send does, and gives the task that answers it.
+    pub async fn follow_up(&self, task: &Value, text: &str) -> Value {
+        self.panel().post(&task_path(task, "/messages"), json!({"text": text})).await.is(201)["task"].take()
+    }
+
+    /// Does `refresh` or `cancel`, and gives the task.
+    pub async fn act(&self, task: &Value, action: &str) -> Value {
+        self.panel().post(&task_path(task, &format!("/{action}")), json!({})).await.is(200)["task"].take()
+    }
+
     /// Sends a task, and gives it.
     pub async fn submit(&self, agent_id: &str, body: Value) -> Value {
         self.panel().post(&format!("/agents/{agent_id}/tasks"), body).await.is(201)["task"].take()
@@ -131,4 +161,9 @@ impl Oacp {
 /// The panel's path of a task, followed by `rest`.
 pub fn task_path(task: &Value, rest: &str) -> String {
     format!("/tasks/{}{rest}", task["id"].str())
+}
+
+/// The panel's path of an agent, followed by `rest`.
+pub fn agent_path(id: &str, rest: &str) -> String {
+    format!("/agents/{id}{rest}")
 }
