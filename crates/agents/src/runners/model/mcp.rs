@@ -19,6 +19,8 @@ use crate::settings::McpServer;
 
 /// Long enough for `npx` to download a server.
 const START_TIMEOUT: Duration = Duration::from_secs(90);
+/// A server that fails to start says why on standard error, which may not have been read yet.
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 pub(super) struct Session {
     pub name: String,
@@ -66,7 +68,15 @@ impl Session {
                 AbortOnDropHandle::new(tokio::spawn(async move { keep_diagnostics(running.stderr, &output).await }));
             (().serve((running.stdout, running.stdin)).await, Some((running.group, diagnostics)))
         };
-        let service = service.map_err(|error| error.to_string())?;
+        let service = match service {
+            Ok(service) => service,
+            Err(error) => {
+                if let Some((_group, diagnostics)) = process {
+                    drop(timeout(LAST_WORDS, diagnostics).await);
+                }
+                return Err(error.to_string());
+            }
+        };
         let tools = service.list_all_tools().await.map_err(|error| error.to_string())?;
         Ok(Self { name: name.to_owned(), tools, service, _process: process })
     }

@@ -76,4 +76,5 @@ async fn a_server_may_be_a_program() {
     reload(&oacp, &file(&(agent + "[mcp_servers.far]\ncommand = ['sh', '-c', 'echo no such folder >&2']"))).await;
     let failed = client.send(&wanted).await;
     assert_has(reason(&failed), "tool server failed");
+    assert_has(oacp.task(&failed).await.to_string(), "no such folder");
 }
