@@ -151,3 +151,31 @@ async fn the_operator_removes_without_a_token_but_not_with_a_wrong_one() {
         remove().await.is(404);
     }
 }
+
+#[tokio::test]
+async fn an_id_that_another_url_holds_is_an_error_and_shows_nothing_of_the_other() {
+    let (mut oacp, mock) = (Setup::new().sqlite().start().await, Mock::echo());
+    oacp.register(&mock.card_url()).await.is(201);
+    oacp.stop().await;
+    let collide = format!("UPDATE agents SET body = json_set(body, '$.url', '{}')", mock.at("/other"));
+    run_sql(&format!("sqlite:{}", oacp.path("oacp.db").display()), &collide).await;
+    oacp.restart().await;
+    let error = oacp.register(&mock.card_url()).await.is(500);
+    assert_eq!(error["code"], "ID_COLLISION");
+    assert_lacks(error.to_string(), "/other");
+}
+
+#[tokio::test]
+async fn a_card_that_drips_is_given_up_on() {
+    let (oacp, mock) = (Oacp::start().await, Mock::empty());
+    mock.on("", |_| {
+        let drops = futures_util::stream::unfold((), async |()| {
+            pause(200).await;
+            Some((Ok::<_, std::io::Error>(" "), ()))
+        });
+        Answer::http(200, "application/json", axum::body::Body::from_stream(drops))
+    });
+    let error = oacp.register(&mock.card_url()).await.is(422);
+    assert_eq!(error["code"], "CARD_UNREACHABLE");
+    assert_has(error["message"].str(), "in time");
+}
