@@ -17,7 +17,9 @@ class Echo(AgentExecutor):
     async def execute(self, context: RequestContext, event_queue: EventQueue) -> None:
         answer = Artifact(artifact_id="answer", parts=[Part(text=context.get_user_input())])
         status = TaskStatus(state=TaskState.TASK_STATE_COMPLETED)
-        await event_queue.enqueue_event(Task(id=context.task_id, context_id=context.context_id, status=status, artifacts=[answer]))
+        await event_queue.enqueue_event(
+            Task(id=context.task_id, context_id=context.context_id, status=status, artifacts=[answer])
+        )
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
         raise RuntimeError("an echo is over before it can be cancelled")

@@ -50,7 +50,9 @@ def browse(panel: Server, label: str, paths: list[str]) -> None:
     if not Path("tests/web/node_modules").exists():
         fact(f"UI, {label}", "not timed: run tests/web/run once to install its packages")
         return
-    output = subprocess.run(["node", "bench/browse.mjs", panel.url, TOKEN, *paths], check=True, stdout=subprocess.PIPE, text=True)
+    output = subprocess.run(
+        ["node", "bench/browse.mjs", panel.url, TOKEN, *paths], check=True, stdout=subprocess.PIPE, text=True
+    )
     for path, line in zip(paths, output.stdout.splitlines(), strict=True):
         fact(f"UI {path[:9]}, {label}", line)
 

@@ -42,12 +42,20 @@ def sends(lab: Lab) -> None:
         report(f"SendMessage to an echo, {size}", ours, **peers, sdk=sdk)
         stored = panel.call("/api/panel/summary")["tasks"]["byState"]["completed"]
         check(stored >= ours.requests, f"{stored} of {ours.requests} tasks are in the ledger")
-        report(f"the same in 0.3, {size}", echoes(lab, panel, "/a2a/echo", [rpc_03(text) for text in texts], "0.3"), **peers)
+        report(
+            f"the same in 0.3, {size}",
+            echoes(lab, panel, "/a2a/echo", [rpc_03(text) for text in texts], "0.3"),
+            **peers,
+        )
         params = [json.dumps(json.loads(body)["params"]) for body in bodies]
         report(f"the same over HTTP+JSON, {size}", echoes(lab, panel, "/a2a/echo/message:send", params), **peers)
         agent = add_fleet(panel, fleet, 1)[0]["id"]
         submits = [json.dumps({"text": text}) for text in texts]
-        report(f"submit through the panel, {size}", echoes(lab, panel, f"/api/panel/agents/{agent}/tasks", submits), **peers)
+        report(
+            f"submit through the panel, {size}",
+            echoes(lab, panel, f"/api/panel/agents/{agent}/tasks", submits),
+            **peers,
+        )
         check(not panel.call("/api/panel/tasks?state=error,unknown")["items"], "a submit failed")
         report(f"SendMessage to a command (cat), {size}", echoes(lab, panel, "/a2a/cat", bodies))
         panel.stop()
@@ -61,7 +69,9 @@ def fill(lab: Lab, panel: Server, fleet: Server, count: int) -> list[str]:
     for n in range(min(count, 1000) - 60):
         panel.call(f"/api/panel/agents/{agents[0 if n % 2 else n % 10]}/tasks", {"text": texts[n]})
     mixed = [post("/a2a/echo", rpc(text)) for text in texts]
-    mixed[::10] = [post(f"/api/panel/agents/{random.choice(agents)}/tasks", json.dumps({"text": text})) for text in texts[::10]]
+    mixed[::10] = [
+        post(f"/api/panel/agents/{random.choice(agents)}/tasks", json.dumps({"text": text})) for text in texts[::10]
+    ]
     while panel.call("/api/panel/summary")["tasks"]["total"] < count:
         load(lab, panel, mixed)
     return agents
@@ -73,7 +83,9 @@ def lists(lab: Lab) -> None:
         panel = lab.oacp(PUBLISHED)
         agents = fill(lab, panel, fleet, count)
         newest = panel.call("/api/panel/tasks")["items"]
-        check(len(newest) == 50 and len(panel.call("/api/panel/tasks?state=failed")["items"]) == 30, "the lists' lengths")
+        check(
+            len(newest) == 50 and len(panel.call("/api/panel/tasks?state=failed")["items"]) == 30, "the lists' lengths"
+        )
         paths = {
             "list 50": ["/tasks"],
             "by state": ["/tasks?state=failed", "/tasks?state=active", "/tasks?state=completed"],
@@ -95,5 +107,8 @@ def lists(lab: Lab) -> None:
         browse(panel, f"{count:,} tasks", ["/", "/tasks"])
         size = sum(file.stat().st_size for file in panel.folder.glob("oacp.db*"))
         if size:
-            fact(f"disk for each task, {count:,} tasks", f"{size / panel.call('/api/panel/summary')['tasks']['total']:9.0f} bytes")
+            fact(
+                f"disk for each task, {count:,} tasks",
+                f"{size / panel.call('/api/panel/summary')['tasks']['total']:9.0f} bytes",
+            )
         panel.stop()

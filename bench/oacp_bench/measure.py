@@ -44,7 +44,9 @@ def load(lab: Lab, server: Server, requests: Iterable[str], connections: int = 6
 
 def report(name: str, cost: Cost, **others: Cost) -> None:
     """A ratio above 1 means that we are cheaper than the other."""
-    ratios = "".join(f"  {other.cpu_us / cost.cpu_us:5.2f}× {label} ({other.cpu_us:.1f} µs)" for label, other in others.items())
+    ratios = "".join(
+        f"  {other.cpu_us / cost.cpu_us:5.2f}× {label} ({other.cpu_us:.1f} µs)" for label, other in others.items()
+    )
     print(f"{name:<52}{cost.cpu_us:9.1f} µs{cost.per_second:8.0f}/s  p99 {cost.p99_ms:7.1f} ms{ratios}", flush=True)
 
 

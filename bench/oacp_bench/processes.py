@@ -62,7 +62,9 @@ class Server:
         self.process.kill()
         self.process.wait()
 
-    def fetch(self, method: str, path: str, body: str | None = None, headers: dict[str, str] = HEADERS) -> tuple[int, bytes]:
+    def fetch(
+        self, method: str, path: str, body: str | None = None, headers: dict[str, str] = HEADERS
+    ) -> tuple[int, bytes]:
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
         connection.request(method, path, body and body.encode(), headers)
         response = connection.getresponse()
@@ -122,7 +124,9 @@ class Lab:
 
     def python_sdk(self) -> Server:
         port, python = free_port(), str(Path("target/bench/venv/bin/python").absolute())
-        return self._start([python, str(Path("bench/sdk_echo.py").resolve()), str(port), "sdk.db"], port, SERVER_CORE, self.folder)
+        return self._start(
+            [python, str(Path("bench/sdk_echo.py").resolve()), str(port), "sdk.db"], port, SERVER_CORE, self.folder
+        )
 
     def nginx(self) -> Server:
         """Serves the files in the lab's folder."""
@@ -133,4 +137,6 @@ class Lab:
             "access_log off; open_file_cache max=100; keepalive_requests 1000000000; default_type application/json;"
             f"server {{ listen 127.0.0.1:{port}; root {self.folder}; }} }}"
         )
-        return self._start(["nginx", "-e", "stderr", "-p", str(self.folder), "-c", "nginx.conf"], port, SERVER_CORE, self.folder)
+        return self._start(
+            ["nginx", "-e", "stderr", "-p", str(self.folder), "-c", "nginx.conf"], port, SERVER_CORE, self.folder
+        )

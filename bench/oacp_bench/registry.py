@@ -75,7 +75,9 @@ def reads(lab: Lab, panel: Server, nginx: Server, agents: list[dict[str, Any]], 
 def register(lab: Lab, panel: Server, fleet: Server, count: int) -> None:
     more = lab.size(2000)
     with timed(f"register {more:,} more, 16 at a time", panel, more), ThreadPoolExecutor(16) as pool:
-        list(pool.map(lambda n: panel.call("/v1/agents", {"url": f"{fleet.url}/cards/{10 * (count + n)}"}), range(more)))
+        list(
+            pool.map(lambda n: panel.call("/v1/agents", {"url": f"{fleet.url}/cards/{10 * (count + n)}"}), range(more))
+        )
 
 
 def probe(panel: Server, fleet: Server, count: int) -> None:

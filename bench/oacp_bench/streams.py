@@ -60,7 +60,9 @@ async def fan_out(panel: Server, subscribers: int, chunks: int) -> None:
 
 async def hold_subscriptions(panel: Server, count: int) -> None:
     with ThreadPoolExecutor(16) as pool:
-        ids = list(pool.map(lambda _: panel.call("/a2a/ask", json.loads(rpc("hi")))["result"]["task"]["id"], range(count)))
+        ids = list(
+            pool.map(lambda _: panel.call("/a2a/ask", json.loads(rpc("hi")))["result"]["task"]["id"], range(count))
+        )
     streams = [await subscribe(panel, "ask", task_id) for task_id in ids]
     fact(f"memory, {len(streams):,} callers' open streams", f"{panel.megabytes():9.0f} MB")
     panel.stop()
