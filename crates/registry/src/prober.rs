@@ -1,6 +1,7 @@
 //! Running probes as they fall due, so that a few dead hosts cannot starve the rest.
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -9,12 +10,15 @@ use oacp_protocol::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use crate::{Agent, Registry, Result};
+use crate::{Agent, Registry, Result, Settings};
 
 const PER_HOST: usize = 8;
+/// A probe that has taken this long is only waiting, and need not keep others from their turn.
+const SLOW: Duration = Duration::from_millis(250);
 
 pub(crate) struct Queue {
     slots: Semaphore,
+    slow_slots: Semaphore,
     state: Mutex<Waiting>,
 }
 
@@ -33,8 +37,17 @@ struct Host {
 }
 
 impl Queue {
-    pub fn new(concurrency: usize) -> Self {
-        Self { slots: Semaphore::new(concurrency), state: Mutex::default() }
+    pub fn new(settings: &Settings) -> Self {
+        let (slots, slow_slots) = (Semaphore::new(settings.probe_concurrency), Semaphore::new(settings.slow_probes));
+        Self { slots, slow_slots, state: Mutex::default() }
+    }
+
+    /// Trades a slot for a slow one when that is due and one is free, and holds either until it is dropped.
+    async fn hold<T>(&self, slot: T) -> Infallible {
+        tokio::time::sleep(SLOW).await;
+        let _slow_slot = self.slow_slots.acquire().await;
+        drop(slot);
+        std::future::pending().await
     }
 
     /// Ends one probe and gives the host's next. A worker that gets none must stop.
@@ -103,8 +116,10 @@ impl Registry {
         let slot = self.0.queue.slots.acquire().await;
         let Some(agent) = self.find(id).filter(|agent| agent.entry.checked_at == checked_at) else { return Ok(()) };
         // Boxed, so that a worker that only waits for its turn is small.
-        let attempt = Box::pin(self.attempt(&agent)).await?;
-        drop(slot);
+        let attempt = tokio::select! {
+            attempt = Box::pin(self.attempt(&agent)) => attempt?,
+            never = self.0.queue.hold(slot) => match never {},
+        };
         Box::pin(self.record_attempt(&agent, attempt)).await
     }
 }

@@ -18,7 +18,7 @@ use oacp_store::{Location, Store};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{reload, telemetry};
+use super::{listen, reload, telemetry};
 use crate::http::Tokens;
 use crate::settings::{Config, Exposure, Listeners, ServeFlags, reachable, state};
 
@@ -129,6 +129,8 @@ fn registry_settings(flags: &ServeFlags, exposure: &Exposure, own_ports: OwnPort
         attempts_per_hour: (!local || flags.register_per_hour.is_some()).then(|| flags.attempts_per_hour()),
         probe_interval: flags.probe_interval,
         down_probe_interval: flags.down_probe_interval,
-        probe_concurrency: flags.probe_concurrency.get() as usize,
+        probe_concurrency: flags.probe_concurrency.map_or(64, |limit| limit.get() as usize),
+        // A limit that the operator set is the whole limit.
+        slow_probes: if flags.probe_concurrency.is_some() { 0 } else { (listen::file_limit() / 8).min(2048) },
     }
 }

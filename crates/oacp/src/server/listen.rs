@@ -21,7 +21,7 @@ use crate::http::Front;
 
 /// Also how long an idle connection is kept.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_CONNECTIONS: u64 = 20_000;
+const MAX_CONNECTIONS: usize = 20_000;
 const MAX_BUFFER_BYTES: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(2);
 const BUSY: &[u8] =
@@ -51,6 +51,15 @@ pub async fn bind(host: &str, port: u16) -> Result<Listener, String> {
     })
 }
 
+/// How many files may be open, once the limit is raised as far as it needs to be and can.
+pub(super) fn file_limit() -> usize {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(4 * MAX_CONNECTIONS as u64).max(limit.current.unwrap_or(0));
+    // Where the limit cannot be raised, we serve within it.
+    _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize)
+}
+
 #[derive(Clone)]
 pub struct Connections {
     places: Arc<Semaphore>,
@@ -60,17 +69,9 @@ pub struct Connections {
 
 impl Connections {
     pub fn new() -> Self {
-        let limit = getrlimit(Resource::Nofile);
-        let wanted = limit.maximum.unwrap_or(u64::MAX).min(4 * MAX_CONNECTIONS).max(limit.current.unwrap_or(0));
-        // Where the limit cannot be raised, we serve within it.
-        _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
         // The rest is for the database, outbound calls and programs' pipes.
-        let places = (getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 3 * 2).min(MAX_CONNECTIONS);
-        Self {
-            places: Arc::new(Semaphore::new(places as usize)),
-            open: TaskTracker::new(),
-            closing: CancellationToken::new(),
-        }
+        let places = (file_limit() / 3 * 2).min(MAX_CONNECTIONS);
+        Self { places: Arc::new(Semaphore::new(places)), open: TaskTracker::new(), closing: CancellationToken::new() }
     }
 
     pub fn accept(&self, listener: Listener, front: Front) {

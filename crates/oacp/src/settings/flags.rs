@@ -160,9 +160,9 @@ pub struct RegistryFlags {
     no_probe: bool,
     #[arg(long, env = "OACP_PROBE_ENABLED", hide = true, default_value = "true", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     probe_enabled: bool,
-    /// Probes at once; at most 8 go to one host
-    #[arg(long, env = "OACP_PROBE_CONCURRENCY", default_value = "64", value_name = "N")]
-    pub probe_concurrency: NonZeroU32,
+    /// Probes at once; at most 8 go to one host [default: 64, beside those that wait for slow hosts]
+    #[arg(long, env = "OACP_PROBE_CONCURRENCY", value_name = "N")]
+    pub probe_concurrency: Option<NonZeroU32>,
     /// The largest card accepted
     #[arg(long, env = "OACP_MAX_CARD_BYTES", default_value = "1048576", value_name = "BYTES")]
     pub max_card_bytes: NonZeroU32,
