@@ -154,7 +154,10 @@ impl Registry {
     async fn callee_with(&self, record: &Record, address: Option<&Url>) -> Result<Callee> {
         let (entry, card) = (&record.agent.entry, self.read_card(record));
         let url = CardUrl::parse(&entry.url)?;
-        let source = self.source_of(entry).await?.filter(|source| source.url.origin() == url.url().origin());
+        let source = self
+            .source_of(entry)
+            .await?
+            .filter(|source| source.endpoint.is_some() && source.url.origin() == url.url().origin());
         let address = address.or(source.as_ref().and_then(|source| source.endpoint.as_ref()));
         let mut findings = card.findings.clone();
         let mut endpoint = Endpoint::choose(&card, url.url(), address, &self.0.settings.own_ports, &mut findings);
@@ -178,9 +181,9 @@ impl Registry {
         match (connection.and_then(|connection| connection.auth.as_ref()), self.find(id)) {
             (Some(auth), _) => auth.open(&self.0.store, id, &self.0.settings.calls).map(Some),
             (None, Some(agent)) => {
-                let login = self.source_login(&agent.entry).await?;
+                let Some(login) = self.source_login(&agent.entry).await? else { return Ok(None) };
                 let overridden = self.source_of(&agent.entry).await?.and_then(|source| source.endpoint.clone());
-                Ok(login.map(|login| Login { origin: overridden.map_or(login.origin, |url| url.origin()), ..login }))
+                Ok(Some(Login { origin: overridden.map_or(login.origin, |url| url.origin()), ..login }))
             }
             (None, None) => Ok(None),
         }
@@ -188,7 +191,7 @@ impl Registry {
 
     /// The source's credential, for an entry whose card is on the source's own origin.
     pub(crate) async fn source_login(&self, entry: &Entry) -> Result<Option<Login>> {
-        let Some(source) = self.source_of(entry).await? else { return Ok(None) };
+        let Some(source) = self.source_of(entry).await?.filter(|source| source.auth.is_some()) else { return Ok(None) };
         let origin = CardUrl::parse(&entry.url)?.url().origin();
         Ok(self.login_of(&source)?.filter(|login| login.origin == origin))
     }

@@ -4,6 +4,7 @@
 //! waits for that view, so a server's own writes show in its next list.
 
 mod address;
+mod cards;
 mod connection;
 mod entry;
 mod error;
@@ -56,6 +57,8 @@ pub struct Settings {
     pub probe_interval: Duration,
     pub down_probe_interval: Duration,
     pub probe_concurrency: usize,
+    /// How many more may wait for hosts that are slow to answer.
+    pub slow_probes: usize,
 }
 
 /// Something that the operator may want to hear of. Only the replica that saw it happen reports it.
@@ -76,7 +79,7 @@ struct Inner {
     client: Client,
     settings: Settings,
     index: RwLock<index::Index>,
-    cards: view::Cards,
+    cards: cards::Cards,
     /// The last commit that the index reflects.
     mirrored: watch::Sender<i64>,
     queue: prober::Queue,
@@ -89,10 +92,10 @@ impl Registry {
     pub async fn open(store: Store, client: Client, settings: Settings) -> Result<Self> {
         let registry = Self(Arc::new(Inner {
             mirrored: watch::Sender::new(0),
-            queue: prober::Queue::new(settings.probe_concurrency),
+            queue: prober::Queue::new(&settings),
             notices: broadcast::Sender::new(4096),
             index: RwLock::default(),
-            cards: view::Cards::default(),
+            cards: cards::Cards::default(),
             overdue: AtomicUsize::new(0),
             store,
             client,

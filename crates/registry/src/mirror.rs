@@ -113,7 +113,7 @@ impl Registry {
 
     pub(crate) fn digest(&self, AgentRow { entry, card }: AgentRow<Entry>) -> Agent {
         let digest = Arc::new(Digest::new(&entry, &card));
-        self.0.cards.keep(digest.serial, &card);
+        self.0.cards.keep(&digest, &card, self.counts().card_bytes);
         Agent::new(entry, digest, &self.0.settings)
     }
 

@@ -1,48 +1,20 @@
-//! Reading the registry: look-ups, lists, and cards from a bounded cache.
+//! Reading the registry: look-ups, lists and records.
 
 use std::fmt::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use moka::sync::Cache;
 use oacp_protocol::Json;
 use oacp_protocol::card::Card;
 use oacp_store::{AgentRow, Page};
 
 use crate::{Agent, Counts, Entry, Error, Filter, Probe, Registry, Result};
 
-const TEXT_CACHE_BYTES: u64 = 192 << 20;
-const READ_CACHE_BYTES: u64 = 8 << 20;
-
-/// Keyed by a digest's serial, which names one text for good, so nothing here goes stale.
-pub(crate) struct Cards {
-    texts: Cache<u64, Arc<str>, foldhash::fast::RandomState>,
-    read: Cache<u64, (usize, Arc<Card>), foldhash::fast::RandomState>,
-}
-
-impl Default for Cards {
-    fn default() -> Self {
-        let texts =
-            Cache::builder().max_capacity(TEXT_CACHE_BYTES).weigher(|_, text: &Arc<str>| text.len() as u32 + 200);
-        let read =
-            Cache::builder().max_capacity(READ_CACHE_BYTES).weigher(|_, (bytes, _): &(usize, _)| *bytes as u32 + 500);
-        Self { texts: texts.build_with_hasher(Default::default()), read: read.build_with_hasher(Default::default()) }
-    }
-}
-
-impl Cards {
-    pub fn keep(&self, serial: u64, text: &str) -> Arc<str> {
-        let text: Arc<str> = text.into();
-        self.texts.insert(serial, text.clone());
-        text
-    }
-}
-
 /// An agent with its card's own text.
 #[derive(Clone, Debug)]
 pub struct Record {
     pub agent: Arc<Agent>,
-    pub card: Arc<str>,
+    pub card: String,
 }
 
 impl Record {
@@ -56,7 +28,7 @@ impl Record {
             Some((at, hash)) => out.push_str(&format!("\"changedAt\":\"{at}\",\"prevHash\":{},", Json::of(hash).get())),
             None => out.push_str("\"changedAt\":null,\"prevHash\":null,"),
         }
-        out.push_str(&self.agent.state_json);
+        self.agent.write_state(out);
     }
 
     pub fn json(&self) -> String {
@@ -83,7 +55,7 @@ impl Registry {
 
     pub async fn record(&self, id: &str) -> Result<Record> {
         let agent = self.agent(id).await?;
-        match self.0.cards.texts.get(&agent.digest.serial) {
+        match self.0.cards.text(&agent.digest) {
             Some(card) => Ok(Record { agent, card }),
             None => self.read_records(vec![agent]).await?.pop().ok_or(Error::NotFound("agent")),
         }
@@ -93,7 +65,7 @@ impl Registry {
     pub async fn records(&self, agents: Vec<Arc<Agent>>) -> Result<Vec<Record>> {
         let (mut records, mut missing) = (Vec::new(), Vec::new());
         for agent in agents {
-            match self.0.cards.texts.get(&agent.digest.serial) {
+            match self.0.cards.text(&agent.digest) {
                 Some(card) => records.push(Record { agent, card }),
                 None => missing.push(agent),
             }
@@ -111,7 +83,8 @@ impl Registry {
         let pair = |row: AgentRow<Entry>| {
             let agent = agents.iter().find(|agent| agent.entry.id == row.entry.id)?;
             if agent.has_card_of(&row.entry) {
-                return Some(Record { card: self.0.cards.keep(agent.digest.serial, &row.card), agent: agent.clone() });
+                self.0.cards.keep(&agent.digest, &row.card, self.counts().card_bytes);
+                return Some(Record { card: row.card, agent: agent.clone() });
             }
             // The card changed since the index was read. The row is whole, but must not show what is now unlisted.
             (row.entry.listed || !agent.entry.listed).then(|| self.unindexed(row))
@@ -120,13 +93,12 @@ impl Registry {
     }
 
     pub(crate) fn unindexed(&self, row: AgentRow<Entry>) -> Record {
-        Record { card: row.card.as_str().into(), agent: Arc::new(self.digest(row)) }
+        Record { card: row.card.clone(), agent: Arc::new(self.digest(row)) }
     }
 
     /// What the card says.
     pub fn read_card(&self, record: &Record) -> Arc<Card> {
-        let read = || (record.card.len(), Arc::new(Card::read(record.card.as_bytes())));
-        self.0.cards.read.get_with(record.agent.digest.serial, read).1
+        self.0.cards.parsed(&record.agent.digest, &record.card)
     }
 
     pub fn search(&self, filter: &Filter, limit: usize) -> Page<Arc<Agent>> {

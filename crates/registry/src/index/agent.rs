@@ -1,23 +1,29 @@
 //! An entry as the index holds it: with its summary ready to send, and without its card.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use oacp_protocol::Timestamp;
+use memchr::memmem::Finder;
 use oacp_protocol::card::Card;
 use oacp_protocol::json::object;
+use oacp_protocol::text::fold;
+use oacp_protocol::{Json, Timestamp};
 
 use super::Cursor;
-use super::terms::{Flag, Searchable, Term};
+use super::terms::{Flag, Hints, Label, Term};
 use crate::{Entry, Settings};
+
+/// No UTF-8 text holds this byte, so a match never crosses it.
+const BREAK: u8 = 0xff;
 
 #[derive(Debug)]
 pub struct Agent {
     pub entry: Entry,
     pub due_at: Timestamp,
     pub(crate) digest: Arc<Digest>,
-    /// The members that a summary and a record share, from `status` to the closing brace.
-    pub(crate) state_json: Box<str>,
+    /// The members that a probe moves, from `status` to the closing brace.
+    state_json: Box<str>,
 }
 
 /// What comes from the card, and so outlives a probe.
@@ -26,10 +32,16 @@ pub(crate) struct Digest {
     /// Names this very text of the card, in this process.
     pub serial: u64,
     pub card_bytes: usize,
+    /// Where the cache has the card.
+    pub card_place: AtomicU64,
     name: Box<str>,
-    /// A summary from its opening brace to `tags`.
+    /// A summary from its opening brace to `cardHash`.
     summary_json: Box<str>,
-    pub(super) searchable: Searchable,
+    /// The description within the summary, if it can be searched there. It is often most of the text.
+    description: Range<u32>,
+    /// The other searchable fields, folded and joined.
+    fields: Box<[u8]>,
+    pub(super) labels: Box<[Label]>,
 }
 
 impl Digest {
@@ -37,24 +49,48 @@ impl Digest {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         let card = Card::read(text.as_bytes());
         let skills: Vec<&str> = card.skills.iter().map(|skill| skill.id.as_str()).filter(|id| !id.is_empty()).collect();
-        let summary = object().field("id", &entry.id).field("url", &entry.url).field("name", &card.name);
-        let summary =
-            summary.field("description", &card.description).field("skills", &skills).field("tags", &card.tags());
-        let summary = summary.into_string();
+        let head = object().field("id", &entry.id).field("url", &entry.url).field("name", &card.name);
+        let head = head.field("description", &card.description).into_string();
+        let summary = object().members(&head).field("skills", &skills).field("tags", &card.tags());
+        let summary = summary.field("cardHash", &entry.card_hash).into_string();
+        let (end, description) = (head.len() - "\"}".len(), fold(&card.description));
+        let is_shared = head[..end].ends_with(&card.description) && description.eq_ignore_ascii_case(&card.description);
+        let others = card.skills.iter().flat_map(|skill| [&skill.name, &skill.description]).chain([&card.name]);
+        let fields = others.map(|field| fold(field)).chain((!is_shared).then_some(description));
         Self {
             serial: SERIAL.fetch_add(1, Ordering::Relaxed),
             card_bytes: text.len(),
+            card_place: AtomicU64::new(0),
             name: oacp_protocol::text::clip(&card.name, 200).into(),
             summary_json: summary[..summary.len() - 1].into(),
-            searchable: Searchable::of(&card),
+            description: if is_shared { (end - card.description.len()) as u32..end as u32 } else { 0..0 },
+            fields: fields.map(String::into_bytes).collect::<Vec<_>>().join(&BREAK).into(),
+            labels: Label::all_of(&card),
         }
+    }
+
+    fn description<'a>(&self, buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        let Range { start, end } = self.description;
+        buffer.clear();
+        buffer.extend(self.summary_json.as_bytes()[start as usize..end as usize].iter().map(u8::to_ascii_lowercase));
+        buffer
+    }
+
+    /// Whether a field holds this folded text.
+    pub(super) fn holds(&self, text: &Finder, buffer: &mut Vec<u8>) -> bool {
+        text.find(&self.fields).is_some() || text.find(self.description(buffer)).is_some()
+    }
+
+    pub(super) fn hints(&self) -> Hints {
+        let mut buffer = Vec::new();
+        Hints::of(self.fields.split(|byte| *byte == BREAK).chain([self.description(&mut buffer)]), &self.labels)
     }
 }
 
 impl Agent {
     pub(crate) fn new(mut entry: Entry, digest: Arc<Digest>, settings: &Settings) -> Self {
         entry.probes = Vec::new();
-        let state = object().field("status", entry.status()).field("cardHash", &entry.card_hash);
+        let state = object().field("status", entry.status());
         let state = state.field("checkedAt", &entry.checked_at.shown()).field("lastOkAt", &entry.last_ok_at.shown());
         let state_json = state.field("failures", &entry.failures).into_string()[1..].into();
         Self { due_at: entry.due_at(settings), entry, digest, state_json }
@@ -67,6 +103,11 @@ impl Agent {
     /// Appends ADP's Summary.
     pub fn write_summary(&self, out: &mut String) {
         out.extend([&*self.digest.summary_json, ",", &self.state_json]);
+    }
+
+    /// Appends the members that end a record.
+    pub(crate) fn write_state(&self, out: &mut String) {
+        out.extend(["\"cardHash\":", Json::of(&self.entry.card_hash).get(), ",", &self.state_json]);
     }
 
     pub fn summary(&self) -> String {

@@ -5,6 +5,7 @@
 
 mod agent;
 mod search;
+mod sketches;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -23,7 +24,8 @@ use roaring::RoaringBitmap;
 pub use agent::Agent;
 pub(crate) use agent::Digest;
 pub use search::Filter;
-use terms::{TERMS, Term};
+use sketches::{Mark, Sketches};
+use terms::{Hints, TERMS, Term};
 
 use crate::Entry;
 
@@ -72,6 +74,7 @@ fn hex_number(digits: &str) -> Option<u64> {
 pub struct Counts {
     pub total: usize,
     pub down: usize,
+    pub card_bytes: usize,
     pub unmanaged_bytes: usize,
 }
 
@@ -82,12 +85,13 @@ pub(crate) struct Index {
     slots: Vec<(Cursor, Option<Arc<Agent>>)>,
     loose: BTreeMap<Cursor, Arc<Agent>>,
     postings: Vec<RoaringBitmap>,
+    sketches: Sketches,
     pub counts: Counts,
 }
 
 /// Loose agents that are ready for slots, with the slots that each term gains.
 pub(crate) struct Seating {
-    agents: Vec<Arc<Agent>>,
+    agents: Vec<(Arc<Agent>, Vec<Mark>)>,
     postings: Vec<(Term, Vec<u32>)>,
 }
 
@@ -95,12 +99,12 @@ impl Seating {
     /// The costly half of seating, which needs no lock.
     pub fn plan(first_slot: usize, agents: Vec<Arc<Agent>>) -> Self {
         let mut by_term: HashMap<Term, Vec<u32>> = HashMap::default();
-        for (slot, agent) in (first_slot as u32..).zip(&agents) {
-            for term in agent.digest.searchable.terms().into_iter().chain(agent.flags()) {
-                by_term.entry(term).or_default().push(slot);
-            }
-        }
-        Self { agents, postings: by_term.into_iter().collect() }
+        let plan = |(slot, agent): (u32, Arc<Agent>)| {
+            let Hints { terms, marks } = agent.digest.hints();
+            terms.into_iter().chain(agent.flags()).for_each(|term| by_term.entry(term).or_default().push(slot));
+            (agent, marks)
+        };
+        Self { agents: (first_slot as u32..).zip(agents).map(plan).collect(), postings: by_term.into_iter().collect() }
     }
 }
 
@@ -134,6 +138,7 @@ impl Index {
         let (Some(agent), counts) = (agent, &mut self.counts) else { return };
         counts.total = step(counts.total, 1);
         counts.down = step(counts.down, agent.entry.is_down().into());
+        counts.card_bytes = step(counts.card_bytes, agent.digest.card_bytes);
         counts.unmanaged_bytes =
             step(counts.unmanaged_bytes, if agent.entry.managed { 0 } else { agent.digest.card_bytes });
     }
@@ -148,14 +153,14 @@ impl Index {
         };
         let old = std::mem::replace(&mut self.slots[slot].1, new.clone());
         let same_card = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| Arc::ptr_eq(&old.digest, &new.digest));
-        let terms = |agent: Arc<Agent>| {
-            agent.flags().chain(if same_card { Vec::new() } else { agent.digest.searchable.terms() })
-        };
-        for term in old.into_iter().flat_map(terms) {
-            self.postings[term as usize].remove(slot as u32);
-        }
-        for term in new.into_iter().flat_map(terms) {
-            self.postings[term as usize].insert(slot as u32);
+        for (agent, is_set) in [(old, false), (new, true)] {
+            let Some(agent) = agent else { continue };
+            let Hints { terms, marks } = if same_card { Hints::default() } else { agent.digest.hints() };
+            self.sketches.set(slot, &marks, is_set);
+            let change = if is_set { RoaringBitmap::insert } else { RoaringBitmap::remove };
+            for term in terms.into_iter().chain(agent.flags()) {
+                change(&mut self.postings[term as usize], slot as u32);
+            }
         }
     }
 
@@ -169,7 +174,8 @@ impl Index {
     /// The index must not have changed since the plan's agents were taken from it.
     pub fn seat(&mut self, seating: Seating) {
         self.postings.resize_with(TERMS, RoaringBitmap::new);
-        for agent in seating.agents {
+        for (agent, marks) in seating.agents {
+            self.sketches.set(self.slots.len(), &marks, true);
             self.loose.remove(&agent.cursor());
             self.slots.push((agent.cursor(), Some(agent)));
         }
@@ -184,7 +190,7 @@ impl Index {
         let empty = self.slots.len() + self.loose.len() - self.by_id.len();
         if self.loose.range(..*last).nth(MAX_STRAGGLERS).is_some() || empty > self.by_id.len() + MAX_STRAGGLERS {
             self.loose.extend(self.slots.drain(..).filter_map(|(cursor, agent)| Some((cursor, agent?))));
-            self.postings.clear();
+            (self.postings, self.sketches) = Default::default();
         }
     }
 }

@@ -1,4 +1,3 @@
-use std::borrow::Cow;
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
@@ -7,12 +6,13 @@ use oacp_protocol::Timestamp;
 use oacp_protocol::text::fold;
 use roaring::RoaringBitmap;
 
-use super::terms::{Flag, Label, Term, label_term, needle_terms};
+use super::sketches::{Mark, marks};
+use super::terms::{Flag, Label, Term, needle_terms};
 use super::{Agent, Cursor, Index};
 
-/// With this few candidates, checking them beats another intersection.
-const FEW: u64 = 8;
-const MAX_INTERSECTIONS: usize = 6;
+/// More hints than this cost more than the checks that they save.
+const MOST_POSTINGS: usize = 5;
+const MOST_MARKS: usize = 8;
 
 /// Conditions that must all hold.
 #[derive(Clone, Debug, Default)]
@@ -33,19 +33,20 @@ pub struct Filter {
 struct Matcher<'a> {
     filter: &'a Filter,
     text: Option<Finder<'a>>,
-    labels: Vec<Finder<'a>>,
+    labels: Vec<Label>,
+    buffer: Vec<u8>,
 }
 
 impl Matcher<'_> {
-    fn matches(&self, agent: &Agent) -> bool {
+    fn matches(&mut self, agent: &Agent) -> bool {
         let (filter, entry) = (self.filter, &agent.entry);
         let changed_at = entry.changed_at.map(|time| Timestamp(time.seconds() * 1000));
         (entry.listed || !filter.listed_only)
             && filter.down.is_none_or(|down| down == entry.is_down())
             && filter.managed.is_none_or(|managed| managed == entry.managed)
             && filter.changed_since.is_none_or(|since| changed_at >= Some(since))
-            && self.labels.iter().all(|label| label.find(&agent.digest.searchable.labels).is_some())
-            && self.text.as_ref().is_none_or(|text| text.find(&agent.digest.searchable.text).is_some())
+            && self.labels.iter().all(|label| agent.digest.labels.contains(label))
+            && self.text.as_ref().is_none_or(|text| agent.digest.holds(text, &mut self.buffer))
     }
 
     fn terms(&self) -> Vec<Term> {
@@ -56,7 +57,7 @@ impl Matcher<'_> {
             filter.listed_only.then_some(Flag::Listed),
             filter.changed_since.map(|_| Flag::Changed),
         ];
-        let labels = self.labels.iter().map(|label| label_term(label.needle()));
+        let labels = self.labels.iter().map(|label| label.term());
         let grams = self.text.iter().flat_map(|text| needle_terms(text.needle()));
         flags.into_iter().flatten().map(|flag| flag as Term).chain(labels).chain(grams).collect()
     }
@@ -67,20 +68,21 @@ impl Index {
     pub fn search(&self, filter: &Filter, limit: usize) -> Vec<&Arc<Agent>> {
         let text = filter.text.as_deref().map(fold);
         let labels = [
-            filter.skill.as_deref().map(|skill| Label::Skill.key(skill)),
-            filter.tag.as_deref().map(|tag| Label::Tag.key(tag)),
-            filter.name.as_deref().map(|name| Label::Name.key(&fold(name))),
+            filter.skill.as_deref().map(Label::skill),
+            filter.tag.as_deref().map(Label::tag),
+            filter.name.as_deref().map(Label::name),
         ];
-        let labels = labels.iter().flatten().map(Finder::new).collect();
-        let matcher = Matcher { filter, text: text.as_deref().map(Finder::new), labels };
+        let labels = labels.into_iter().flatten().collect();
+        let mut matcher = Matcher { filter, text: text.as_deref().map(Finder::new), labels, buffer: Vec::new() };
 
         let end =
             filter.after.map_or(self.slots.len(), |after| self.slots.partition_point(|(cursor, _)| *cursor < after));
-        let candidates = self.candidates(matcher.terms());
-        let slots: Box<dyn Iterator<Item = u32>> = match &candidates {
-            Some(candidates) => Box::new(candidates.range(..end as u32).rev()),
-            None => Box::new((0..end as u32).rev()),
-        };
+        let (postings, mut marks) =
+            (self.rarest(matcher.terms()), Vec::from_iter(marks(text.as_deref().unwrap_or("").as_bytes())));
+        marks.sort_unstable();
+        marks.dedup();
+        marks.truncate(MOST_MARKS);
+        let slots = self.candidates(&postings, &marks, end);
         let seated = slots.filter_map(|slot| self.slots[slot as usize].1.as_ref());
         let mut found: Vec<&Arc<Agent>> = seated.filter(|agent| matcher.matches(agent)).take(limit).collect();
 
@@ -95,23 +97,35 @@ impl Index {
         found
     }
 
-    /// The slots that may match, or nothing if the terms rule out hardly any.
-    fn candidates(&self, terms: Vec<Term>) -> Option<Cow<'_, RoaringBitmap>> {
+    /// The shortest postings of these terms with their lengths, less those that rule out hardly any slot.
+    fn rarest(&self, terms: Vec<Term>) -> Vec<(u64, &RoaringBitmap)> {
         let nearly_all = self.slots.len() as u64 / 10 * 9;
-        let sized = terms
-            .into_iter()
-            .filter_map(|term| self.postings.get(term as usize))
-            .map(|posting| (posting.len(), posting));
-        let mut postings: Vec<(u64, &RoaringBitmap)> = sized.filter(|(size, _)| *size <= nearly_all).collect();
-        postings.sort_unstable_by_key(|(size, _)| *size);
-        let ((_, rarest), others) = postings.split_first()?;
-        let mut candidates = Cow::Borrowed(*rarest);
-        for (_, posting) in others.iter().take(MAX_INTERSECTIONS) {
-            if candidates.len() <= FEW {
-                break;
+        let postings = terms.into_iter().filter_map(|term| self.postings.get(term as usize));
+        let mut postings: Vec<_> =
+            postings.map(|slots| (slots.len(), slots)).filter(|(n, _)| *n <= nearly_all).collect();
+        postings.sort_unstable_by_key(|(length, _)| *length);
+        postings.truncate(MOST_POSTINGS);
+        postings
+    }
+
+    /// The slots below `end` that may match, highest first. It is lazy, since a common word fills its page at once.
+    fn candidates<'a>(
+        &'a self,
+        postings: &'a [(u64, &RoaringBitmap)],
+        marks: &'a [Mark],
+        end: usize,
+    ) -> Box<dyn Iterator<Item = u32> + 'a> {
+        let in_all = |postings: &'a [(u64, &RoaringBitmap)]| {
+            move |slot: &u32| postings.iter().all(|(_, slots)| slots.contains(*slot))
+        };
+        // A mark rules out about three slots in four, and reading the sketches costs as much as a short posting.
+        let left_by_marks = (self.slots.len() >> (2 * marks.len()).min(8)) as u64;
+        match postings.split_first() {
+            Some(((length, rarest), others)) if *length <= left_by_marks => {
+                let slots = rarest.range(..end as u32).rev();
+                Box::new(slots.filter(|slot| self.sketches.has_all(*slot as usize, marks)).filter(in_all(others)))
             }
-            candidates = Cow::Owned(&*candidates & *posting);
+            _ => Box::new(self.sketches.with_all(marks, end).filter(in_all(postings))),
         }
-        Some(candidates)
     }
 }

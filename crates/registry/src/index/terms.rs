@@ -1,15 +1,15 @@
 //! What an agent can be found by. Terms are hashed into a fixed range, so no card can grow the index's key space;
 //! a posting is only a hint, and every candidate is checked.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 
 use oacp_protocol::card::Card;
 use oacp_protocol::text::fold;
 
-pub(super) const TERMS: usize = 1 << 17;
+use super::sketches::{Mark, marks};
 
-/// No UTF-8 text holds this byte, so a match never crosses it.
-const BREAK: u8 = 0xff;
+pub(super) const TERMS: usize = 1 << 17;
 
 pub(super) type Term = u32;
 
@@ -26,26 +26,40 @@ pub(super) enum Flag {
 
 const FLAGS: Term = 8;
 
-/// An exact value to be found by.
-#[derive(Clone, Copy)]
-pub(super) enum Label {
-    Skill = b's' as isize,
-    Tag = b't' as isize,
-    Name = b'n' as isize,
-}
+/// An exact value to be found by, as a keyed hash: no one can make two collide, and chance will not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Label(u64);
 
 impl Label {
-    pub fn key(self, value: &str) -> Vec<u8> {
-        [&[BREAK, self as u8], value.as_bytes(), &[BREAK]].concat()
+    fn new(kind: &str, value: &str) -> Self {
+        static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        Self(KEY.hash_one((kind, value)))
+    }
+
+    pub fn skill(id: &str) -> Self {
+        Self::new("skill", id)
+    }
+
+    pub fn tag(tag: &str) -> Self {
+        Self::new("tag", tag)
+    }
+
+    pub fn name(name: &str) -> Self {
+        Self::new("name", &fold(name))
+    }
+
+    pub fn all_of(card: &Card) -> Box<[Self]> {
+        let skills = card.skills.iter().map(|skill| Self::skill(&skill.id));
+        skills.chain(card.tags().into_iter().map(Self::tag)).chain([Self::name(&card.name)]).collect()
+    }
+
+    pub fn term(self) -> Term {
+        spread(self.0)
     }
 }
 
 fn spread(hash: u64) -> Term {
     ((hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 47) as Term).max(FLAGS)
-}
-
-pub(super) fn label_term(key: &[u8]) -> Term {
-    spread(foldhash::fast::FixedState::default().hash_one(key))
 }
 
 fn gram_term(gram: &[u8]) -> Term {
@@ -57,28 +71,17 @@ pub(super) fn needle_terms(needle: &[u8]) -> impl Iterator<Item = Term> {
     needle.windows(needle.len().clamp(1, 3)).map(gram_term)
 }
 
-/// A card's searchable text and exact labels, each as one run of bytes.
-#[derive(Debug)]
-pub(super) struct Searchable {
-    pub text: Box<[u8]>,
-    pub labels: Box<[u8]>,
+/// All that leads a search to one card.
+#[derive(Default)]
+pub(super) struct Hints {
+    /// Each once.
+    pub terms: Vec<Term>,
+    pub marks: Vec<Mark>,
 }
 
-impl Searchable {
-    pub fn of(card: &Card) -> Self {
-        let skills = card.skills.iter().flat_map(|skill| [&skill.name, &skill.description]);
-        let fields: Vec<Vec<u8>> =
-            [&card.name, &card.description].into_iter().chain(skills).map(|field| fold(field).into()).collect();
-        let mut labels = Label::Name.key(&fold(&card.name));
-        labels.extend(card.skills.iter().flat_map(|skill| Label::Skill.key(&skill.id)));
-        labels.extend(card.tags().into_iter().flat_map(|tag| Label::Tag.key(tag)));
-        Self { text: fields.join(&BREAK).into(), labels: labels.into() }
-    }
-
-    /// Every term, once.
-    pub fn terms(&self) -> Vec<Term> {
-        let mut seen = [0u64; TERMS / 64];
-        let mut terms = Vec::with_capacity(self.text.len().min(TERMS));
+impl Hints {
+    pub fn of<'a>(fields: impl Iterator<Item = &'a [u8]>, labels: &[Label]) -> Self {
+        let (mut seen, mut terms, mut all_marks) = ([0u64; TERMS / 64], Vec::with_capacity(1024), Vec::new());
         let mut add = |term: Term| {
             let (word, bit) = (&mut seen[term as usize / 64], 1 << (term % 64));
             if *word & bit == 0 {
@@ -86,12 +89,11 @@ impl Searchable {
                 terms.push(term);
             }
         };
-        for field in self.text.split(|byte| *byte == BREAK) {
-            (1..=3).flat_map(|length| field.windows(length)).for_each(|gram| add(gram_term(gram)));
+        for field in fields {
+            (1..=3).for_each(|length| field.windows(length).for_each(|gram| add(gram_term(gram))));
+            all_marks.extend(marks(field));
         }
-        for label in self.labels.split(|byte| *byte == BREAK).filter(|label| !label.is_empty()) {
-            add(label_term(&[&[BREAK], label, &[BREAK]].concat()));
-        }
-        terms
+        labels.iter().for_each(|label| add(label.term()));
+        Self { terms, marks: all_marks }
     }
 }

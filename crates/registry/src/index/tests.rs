@@ -78,7 +78,8 @@ fn id(number: u64) -> String {
 
 impl Model {
     fn agent(&self, number: u64, digest: Option<Arc<Digest>>) -> Option<Arc<Agent>> {
-        let ((down, managed, listed), first_seen_at) = (self.state, Timestamp(self.second * 1000 + number as i64));
+        let ((down, managed, listed), first_seen_at) =
+            (self.state, Timestamp(self.second * 1000 + number as i64 % 1000));
         let entry =
             Entry { id: id(number), first_seen_at, failures: u32::from(down) * 3, managed, listed, ..Entry::default() };
         let skills = self.labels.iter().zip(self.fields[2..].chunks(2));
@@ -98,6 +99,7 @@ impl Model {
             probe_interval: Duration::ZERO,
             down_probe_interval: Duration::ZERO,
             probe_concurrency: 1,
+            slow_probes: 0,
         };
         Some(Arc::new(Agent::new(entry, digest, &settings)))
     }
@@ -176,4 +178,30 @@ fn dealing_the_slots_anew_loses_no_one() {
     assert!(index.loose.is_empty());
     let filter = Filter { text: Some("語".into()), ..Filter::default() };
     assert_eq!(all_pages(&index, filter, 100), Vec::from_iter((0..=last).map(id)));
+}
+
+#[test]
+fn any_stretch_of_a_field_is_found_across_blocks_and_after_a_change() {
+    let words = ["Ana", "banana", "NAB", "straße", "\"quoted\"", "語語", "nan", "bandana", "a"];
+    let sentence =
+        |number: u64| (0..5).map(|at| words[(number / 9u64.pow(at) % 9) as usize]).collect::<Vec<_>>().join(" ");
+    let model = |number| Model {
+        fields: vec![sentence(number), sentence(number * 7)],
+        labels: Vec::new(),
+        second: 0,
+        state: State::default(),
+    };
+    let (mut index, mut models) = (Index::default(), Vec::from_iter((0..2500).map(model)));
+    (0..).zip(&models).for_each(|(number, model)| index.set(&id(number), model.agent(number, None)));
+    seat(&mut index, 9);
+    for number in (0..2500).step_by(10) {
+        models[number as usize] = model(number + 40_000);
+        index.set(&id(number), models[number as usize].agent(number, None));
+    }
+    for number in (0..2500).step_by(65) {
+        let text = models[number].fields[number % 2].chars().skip(number % 7).take(3 + number % 17).collect();
+        let filter = Filter { text: Some(text), ..Filter::default() };
+        let expected = (0..).zip(&models).filter(|(_, model)| model.matches(&filter)).map(|(number, _)| id(number));
+        assert_eq!(all_pages(&index, filter.clone(), 300), Vec::from_iter(expected), "{filter:?}");
+    }
 }
