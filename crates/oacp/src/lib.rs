@@ -6,5 +6,6 @@ mod server;
 mod settings;
 
 pub use cli::{command, main};
+pub use settings::file::File as ConfigFile;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

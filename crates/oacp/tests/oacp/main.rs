@@ -7,6 +7,7 @@ mod support;
 mod calling;
 mod delegation;
 mod frameworks;
+mod manual;
 mod production;
 mod publishing;
 mod smoke;
