@@ -1,5 +1,6 @@
 """An echo agent on the official Python SDK, with its SQLite task store. Usage: sdk_echo.py PORT DATABASE"""
 
+import logging
 import sys
 
 import uvicorn
@@ -25,6 +26,7 @@ class Echo(AgentExecutor):
         raise RuntimeError("an echo is over before it can be cancelled")
 
 
+logging.disable(logging.WARNING)
 store = DatabaseTaskStore(create_async_engine(f"sqlite+aiosqlite:///{sys.argv[2]}"))
 routes = create_jsonrpc_routes(DefaultRequestHandler(Echo(), store, AgentCard(name="echo")), "/")
 uvicorn.run(Starlette(routes=routes), host="127.0.0.1", port=int(sys.argv[1]), log_level="error")

@@ -39,7 +39,7 @@ def load(lab: Lab, server: Server, requests: Iterable[str], connections: int = 6
     spent = server.cpu_seconds() - before
     count, microseconds, p99, failed = map(int, output.splitlines()[-1].split())
     check(not failed, f"{failed} of {count} requests failed")
-    return Cost(max(spent, 0.01) * 1e6 / max(count, 1), count * 1e6 / microseconds, p99 / 1000, count)
+    return Cost(spent * 1e6 / max(count, 1), count * 1e6 / microseconds, p99 / 1000, count)
 
 
 def report(name: str, cost: Cost, **others: Cost) -> None:
@@ -56,7 +56,7 @@ def fact(name: str, value: str) -> None:
 
 @contextmanager
 def timed(name: str, server: Server, each: int = 1) -> Iterator[None]:
-    started, process, before = time.monotonic(), server.process, server.cpu_seconds()
+    started, before = time.monotonic(), server.cpu_seconds()
     yield
-    elapsed, spent = time.monotonic() - started, server.cpu_seconds() - (before if server.process is process else 0)
+    elapsed, spent = time.monotonic() - started, server.cpu_seconds() - before
     fact(name, f"{elapsed:9.3f} s, CPU {spent:.2f} s" + (f", {spent * 1e6 / each:.1f} µs each" if each > 1 else ""))

@@ -79,8 +79,14 @@ class Server:
         return json.loads(answer or "null")
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        # The clock that clock_getcpuclockid(3) names; /proc counts only hundredths.
+        return time.clock_gettime(~self.process.pid << 3 | 2) if self.process.returncode is None else 0
+
+    def wait_until_idle(self) -> None:
+        before = -1.0
+        while (now := self.cpu_seconds()) - before > 0.05:
+            before = now
+            time.sleep(1)
 
     def megabytes(self) -> float:
         pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])

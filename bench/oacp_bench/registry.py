@@ -28,6 +28,7 @@ def run(lab: Lab) -> None:
         panel.stop()
         with timed(f"start with {count:,} agents", panel):
             panel.start("--no-probe")
+        panel.wait_until_idle()
         reads(lab, panel, nginx, agents, fleet.call("/words"))
         fact(f"memory, {count:,} agents, after the reads", f"{panel.megabytes():9.0f} MB")
         browse(panel, f"{count:,} agents", ["/", "/agents"])

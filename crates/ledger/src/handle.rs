@@ -53,12 +53,16 @@ impl Drop for Live {
 pub struct Handle(Arc<Live>);
 
 /// Runs to its end even if the caller goes away, as one does when a client hangs up.
-pub async fn detached<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> T {
-    match tokio::spawn(work).await {
-        Ok(value) => value,
-        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-        // The runtime is shutting down, and takes the caller with it.
-        Err(_) => std::future::pending().await,
+pub fn detached<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> impl Future<Output = T> {
+    // Spawned here, so that the caller's own future does not hold room for the work.
+    let running = tokio::spawn(Box::pin(work));
+    async {
+        match running.await {
+            Ok(value) => value,
+            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+            // The runtime is shutting down, and takes the caller with it.
+            Err(_) => std::future::pending().await,
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Writing the model exactly, in a given style.
 
+use std::collections::BTreeMap;
+
 use crate::json::{Builder, Json, object};
 use crate::{
     Artifact, Content, Dialect, Event, Message, Part, PushConfig, Role, SendRequest, State, Status, Style, Task,
@@ -9,6 +11,11 @@ impl Style {
     /// The result of a send, or one event of a stream.
     pub fn event(self, event: &Event) -> Json {
         self.stream_event(event, event.state().is_some_and(State::is_settled))
+    }
+
+    /// As [`Self::event`], for a task that is only borrowed.
+    pub fn task_event(self, task: &Task) -> Json {
+        if self.is_protobuf() { Json::of(&BTreeMap::from([("task", task)])) } else { self.task(task) }
     }
 
     /// One event of a stream. In 0.3, a status update says whether it is the last.

@@ -7,9 +7,10 @@ use serde::{Serialize, Serializer};
 
 use crate::{Json, State, Timestamp};
 
-/// A fresh id for a message, an artifact or a context.
+/// A fresh id for a message, an artifact or a context. It starts with the time, so that it lands at the end of an
+/// index, and has 74 random bits, so that it cannot be guessed.
 pub fn new_id() -> String {
-    uuid::Uuid::new_v4().to_string()
+    uuid::Builder::from_unix_timestamp_millis(Timestamp::now().0 as u64, &rand::random()).into_uuid().to_string()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]

@@ -56,7 +56,8 @@ CREATE INDEX tasks_by_owner ON tasks (owner) WHERE owner IS NOT NULL;
 -- The entries that one commit added; `version` is the number of the last.
 CREATE TABLE task_log (task_id TEXT NOT NULL, version BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (task_id, version));
 
--- Kept by the writer, so that nothing counts by scanning. An empty agent_id stands for all agents.
+-- Kept by the writer, so that nothing counts by scanning. An empty agent_id stands for all agents, and one with a
+-- space for a scope of inbound tasks.
 CREATE TABLE task_counts (
     agent_id TEXT NOT NULL,
     state TEXT NOT NULL,

@@ -20,8 +20,8 @@ use crate::{Error, Feed, Inner, ReplicaId, Result, Store, replicas, schema, writ
 /// `oacp` in the SQLite header's application id.
 const APPLICATION_ID: &[u8] = b"oacp";
 /// Without `fullfsync`, macOS leaves a commit in the drive's cache.
-const SQLITE_WRITER: &str = "PRAGMA application_id = 1868653424; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-    PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864;
+const SQLITE_WRITER: &str = "PRAGMA page_size = 8192; PRAGMA application_id = 1868653424; PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL; PRAGMA cache_size = -4000; PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 67108864;
     PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON";
 const SQLITE_READER: &str = "PRAGMA temp_store = MEMORY";
 /// A replica that freezes inside a transaction would hold up every writer, whether the server waits to read or to

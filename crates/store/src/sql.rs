@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use sqlx::any::{AnyArguments, AnyRow};
@@ -121,7 +122,9 @@ impl From<Option<i64>> for Param {
 impl From<Option<String>> for Param {
     /// PostgreSQL's text holds no NUL. Bodies are JSON, which escapes it, so only keys can have one.
     fn from(text: Option<String>) -> Self {
-        Self::Text(text.map(|text| if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }))
+        Self::Text(text.map(|text| {
+            if memchr::memchr(0, text.as_bytes()).is_some() { text.replace('\0', "\u{fffd}") } else { text }
+        }))
     }
 }
 
@@ -197,8 +200,9 @@ impl Query {
         Ok(rows.into_iter().map(Row).collect())
     }
 
-    pub async fn rows(self, pool: &Pool) -> Result<Vec<Row>> {
-        self.rows_in(&mut pool.acquire().await?).await
+    /// Boxed, or every future that might read would be kilobytes larger.
+    pub fn rows(self, pool: &Pool) -> BoxFuture<'_, Result<Vec<Row>>> {
+        Box::pin(async { self.rows_in(&mut pool.acquire().await?).await })
     }
 
     /// SQLite looks numbered parameters up one by one, which is quadratic in a statement of many rows.
@@ -214,7 +218,9 @@ impl Query {
         };
         self.params.into_iter().fold(sqlx::query(AssertSqlSafe(text)), |query, param| match param {
             Param::Int(number) => query.bind(number),
-            Param::Text(text) => query.bind(text),
+            // sqlx copies a text that is inside an `Option`.
+            Param::Text(Some(text)) => query.bind(text),
+            Param::Text(null) => query.bind(null),
         })
     }
 }
@@ -242,20 +248,24 @@ pub(crate) async fn run_rows(
 pub(crate) struct Row(AnyRow);
 
 impl Row {
-    pub fn int(&self, column: usize) -> Result<i64> {
+    pub fn get<'a, T: sqlx::Decode<'a, Any> + sqlx::Type<Any>>(&'a self, column: usize) -> Result<T> {
         Ok(self.0.try_get(column)?)
+    }
+
+    pub fn int(&self, column: usize) -> Result<i64> {
+        self.get(column)
     }
 
     pub fn maybe_int(&self, column: usize) -> Result<Option<i64>> {
-        Ok(self.0.try_get(column)?)
+        self.get(column)
     }
 
     pub fn text(&self, column: usize) -> Result<String> {
-        Ok(self.0.try_get(column)?)
+        self.get(column)
     }
 
     pub fn maybe_text(&self, column: usize) -> Result<Option<String>> {
-        Ok(self.0.try_get(column)?)
+        self.get(column)
     }
 
     pub fn json<T: DeserializeOwned>(&self, column: usize) -> Result<T> {

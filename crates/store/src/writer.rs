@@ -89,8 +89,12 @@ impl Committer {
         let mut jobs = Vec::new();
         while queue.recv_many(&mut jobs, BATCH).await > 0 {
             // Requests that are ready to run join this commit instead of paying for their own.
-            tokio::task::yield_now().await;
-            jobs.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(BATCH));
+            let mut gathered = 0;
+            while gathered < jobs.len() && jobs.len() < BATCH {
+                gathered = jobs.len();
+                tokio::task::yield_now().await;
+                jobs.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(BATCH));
+            }
             let (mut tasks, mut works) = (Vec::new(), Vec::new());
             for job in jobs.drain(..) {
                 match job {

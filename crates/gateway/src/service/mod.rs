@@ -105,7 +105,7 @@ impl Call {
                 style.task(&task.with_history(history_length))
             }
             Request::List(query) => self.list(query, style).await?,
-            Request::Cancel { id } => self.cancel(&id, style).await?,
+            Request::Cancel { id } => Box::pin(self.cancel(&id, style)).await?,
             Request::SetPush { task_id, config } => self.set_push(&task_id, config, style).await?,
             Request::GetPush { task_id, id } => self.get_push(&task_id, id.as_deref(), style).await?,
             Request::ListPush { task_id } => style.push_configs(&task_id, &self.push_configs(&task_id).await?),

@@ -6,15 +6,18 @@ use oacp_protocol::{Change, Code, Event, Fault, Json, Message, Role, SendRequest
 
 use super::{Call, Refusal, Scope};
 
+/// The task as it stood when the message was taken, and its version.
+type Opening = Box<(oacp_protocol::Task, i64)>;
+
 /// A message that is on disk.
 struct Taken {
     handle: Handle,
-    /// The task as it stood then, and its version; only kept for callers that will be shown it.
-    opening: Option<(oacp_protocol::Task, i64)>,
+    /// Only kept for callers that will be shown it.
+    opening: Option<Opening>,
 }
 
 impl Taken {
-    fn new(handle: Handle, opening: Option<(oacp_protocol::Task, i64)>, place: Option<crate::lanes::Place>) -> Self {
+    fn new(handle: Handle, opening: Option<Opening>, place: Option<crate::lanes::Place>) -> Self {
         if let Some(place) = place {
             let handle = handle.clone();
             // The request may be answered before the turn has taken a place of its own.
@@ -32,24 +35,24 @@ impl Call {
     pub(super) async fn send(self, request: SendRequest, style: Style) -> Result<Json, Refusal> {
         let (immediate, history_length) = (request.return_immediately, request.history_length);
         let Taken { handle, .. } = self.take(request, style, false).await?;
-        let snapshot = |task: &Task| (immediate || task.is_at_rest()).then(|| task.tracked.task.clone());
-        let task = tokio::select! {
-            biased;
-            task = handle.until(snapshot) => task?,
-            () = self.revoked() => return Err(Refusal::Unauthenticated),
-        };
-        Ok(style.event(&match &task.status {
+        let result = |task: &oacp_protocol::Task| match &task.status {
             Status { state: State::Replied, message: Some(reply), .. } if task.history.len() <= 2 => {
-                Event::Message(Message { task_id: None, ..reply.clone() })
+                style.event(&Event::Message(Message { task_id: None, ..reply.clone() }))
             }
-            _ => Event::Task(task.with_history(history_length)),
-        }))
+            _ if history_length.is_some() => style.task_event(&task.clone().with_history(history_length)),
+            _ => style.task_event(task),
+        };
+        tokio::select! {
+            biased;
+            result = handle.until(|task| (immediate || task.is_at_rest()).then(|| result(&task.tracked.task))) => Ok(result?),
+            () = self.revoked() => Err(Refusal::Unauthenticated),
+        }
     }
 
     pub(super) async fn stream(self, request: SendRequest, style: Style) -> Result<BoxStream<'static, Json>, Refusal> {
         let history_length = request.history_length;
         let Taken { handle, opening } = self.take(request, style, true).await?;
-        let (task, version) = opening.unwrap_or_default();
+        let (task, version) = *opening.unwrap_or_default();
         Ok(self.watch(handle, task.with_history(history_length), version, State::is_settled, style))
     }
 
@@ -100,7 +103,7 @@ impl Call {
         let mut task = Task::new(origin);
         task.push(Step::Changed(Via::Local, vec![Change::TaskId(task.id().to_owned()), Change::ContextId(context_id)]));
         queue(&mut task, request, hook);
-        let opening = wants_opening.then(|| (task.tracked.task.clone(), task.version()));
+        let opening = wants_opening.then(|| Box::new((task.tracked.task.clone(), task.version())));
         if let Some(artifact) = answer {
             let done = Status::now(State::Completed, None).into();
             task.push(Step::Changed(
@@ -119,7 +122,7 @@ impl Call {
         let resume = |task: &mut Task| {
             Ok(check_resumable(task, &request.message).map(|()| {
                 queue(task, request.clone(), hook.clone());
-                (task.tracked.task.clone(), task.version())
+                Box::new((task.tracked.task.clone(), task.version()))
             }))
         };
         let opening = Some(handle.update(resume).await??);

@@ -33,32 +33,38 @@ pub struct OutcomeRow {
     pub count: i64,
 }
 
-#[derive(Default)]
-pub(super) struct Tally {
-    counts: BTreeMap<(String, State), (i64, i64)>,
-    outcomes: BTreeMap<(i64, String, State, i64), i64>,
+/// What a task is counted under: all agents, its own, and for an inbound task its caller's scope.
+pub(super) fn count_keys<'a>(agent_id: &'a str, direction: &str, scope: Option<&'a str>) -> [Option<&'a str>; 3] {
+    [Some(""), Some(agent_id), scope.filter(|_| direction == "inbound")]
 }
 
-impl Tally {
-    pub fn count(&mut self, write: &TaskWrite) {
+#[derive(Default)]
+pub(super) struct Tally<'a> {
+    counts: BTreeMap<(&'a str, State), (i64, i64)>,
+    outcomes: BTreeMap<(i64, &'a str, State, i64), i64>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn count(&mut self, write: &'a TaskWrite) {
         let row = &write.row;
         if write.was != Some(row.state) {
-            self.add(&row.agent_id, row.state, 1, if write.base == 0 { row.updated_at.0 } else { 0 });
-            write.was.into_iter().for_each(|was| self.add(&row.agent_id, was, -1, 0));
+            let keys = count_keys(&row.agent_id, row.direction, row.scope.as_deref());
+            self.add(keys, row.state, 1, if write.base == 0 { row.updated_at.0 } else { 0 });
+            write.was.into_iter().for_each(|was| self.add(keys, was, -1, 0));
         }
         if let Some(duration) = write.ended_after {
             let hour = row.updated_at.seconds() / 3600;
             let bucket = ((duration.as_millis() as f64).max(1.0).log2() * BUCKETS_PER_DOUBLING).round() as i64;
-            *self.outcomes.entry((hour, String::new(), row.state, bucket)).or_default() += 1;
+            *self.outcomes.entry((hour, "", row.state, bucket)).or_default() += 1;
             if row.state.is_failure() {
-                *self.outcomes.entry((hour, row.agent_id.clone(), row.state, 0)).or_default() += 1;
+                *self.outcomes.entry((hour, &row.agent_id, row.state, 0)).or_default() += 1;
             }
         }
     }
 
-    pub fn add(&mut self, agent_id: &str, state: State, change: i64, created_at: i64) {
-        for agent_id in [agent_id, ""] {
-            let (n, last_at) = self.counts.entry((agent_id.to_owned(), state)).or_default();
+    pub fn add(&mut self, keys: [Option<&'a str>; 3], state: State, change: i64, created_at: i64) {
+        for key in keys.into_iter().flatten() {
+            let (n, last_at) = self.counts.entry((key, state)).or_default();
             (*n, *last_at) = (*n + change, created_at.max(*last_at));
         }
     }

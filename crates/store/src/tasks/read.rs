@@ -135,7 +135,12 @@ impl Store {
             .when(" AND context_id = ?", key(&filter.context_id))
             .when(" AND state || '' = ?", filter.state.map(State::as_str))
             .when(&format!(" AND {updated} >= ?"), filter.updated_after.map(|time| time.0));
-        let total = number(&query("SELECT COUNT(*)").append(matching.clone()).rows(&self.0.reads).await?)?;
+        let total = if filter.context_id.is_none() && filter.updated_after.is_none() {
+            let counts = self.task_counts(&[&filter.scope]).await?.remove(&filter.scope).unwrap_or_default();
+            counts.sum(|state| filter.state.is_none_or(|wanted| wanted == state))
+        } else {
+            number(&query("SELECT COUNT(*)").append(matching.clone()).rows(&self.0.reads).await?)?
+        };
         let mut page = query("SELECT seq, body").append(matching);
         if let Some((time, seq)) = filter.after {
             page = page.push(&format!(" AND {updated} <= ? AND (updated_at < ? OR seq < ?)"));

@@ -1,4 +1,4 @@
-use super::counts::Tally;
+use super::counts::{Tally, count_keys};
 use super::{TaskRow, TaskWrite};
 use crate::sql::{Param, key, query, run_rows};
 use crate::{Change, Error, Result, Store, Tx};
@@ -83,13 +83,19 @@ impl Store {
     pub async fn delete_tasks(&self, ids: Vec<String>) -> Result<usize> {
         self.write(|tx| {
             Box::pin(async move {
-                let rows =
-                    query("DELETE FROM tasks WHERE id IN ").list(ids.clone()).push(" RETURNING id, agent_id, state");
+                let rows = query("DELETE FROM tasks WHERE id IN ")
+                    .list(ids.clone())
+                    .push(" RETURNING id, agent_id, state, direction, scope");
                 let rows = rows.rows_in(&mut tx.connection).await?;
                 query("DELETE FROM task_log WHERE task_id IN ").list(ids).run(&mut tx.connection).await?;
                 let mut tally = Tally::default();
                 for row in &rows {
-                    tally.add(&row.text(1)?, row.text(2)?.parse().map_err(Error::Corrupt)?, -1, 0);
+                    tally.add(
+                        count_keys(row.get(1)?, row.get(3)?, row.get(4)?),
+                        row.text(2)?.parse().map_err(Error::Corrupt)?,
+                        -1,
+                        0,
+                    );
                     tx.changes.push(Change::TaskGone { id: row.text(0)? });
                 }
                 tally.write(&mut tx.connection).await?;

@@ -17,6 +17,8 @@ async fn ledger(store: &Store) -> Vec<TaskRow> {
             (row.agent_id, row.direction) = (format!("a{}", n % 3), ["inbound", "outbound"][n / 2 % 2]);
             (row.conversation_id, row.parent_id) = (key("t", n + 4, 5), key("p", n, 7));
             (row.broadcast_id, row.scope) = (key("b", n / 3, 3), key("s", n / 5, 3));
+            // No scope holds tasks of both directions.
+            row.scope = row.scope.take().map(|scope| if row.direction == "inbound" { scope } else { scope + " out" });
             (row.context_id, row.remote_id) = (key("c", n / 7, 3), key("r", n, 2));
         })
     };
