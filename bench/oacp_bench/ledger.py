@@ -67,7 +67,10 @@ def fill(lab: Lab, panel: Server, fleet: Server, count: int) -> list[str]:
     for n in range(60):
         panel.call("/a2a/ask" if n % 2 else "/a2a/fail", json.loads(rpc(texts[n])))
     for n in range(min(count, 1000) - 60):
-        panel.call(f"/api/panel/agents/{agents[0 if n % 2 else n % 10]}/tasks", {"text": texts[n]})
+        if n % 3:
+            panel.call("/a2a/echo", json.loads(rpc(texts[n])))
+        else:
+            panel.call(f"/api/panel/agents/{agents[0 if n % 2 else n % 10]}/tasks", {"text": texts[n]})
     mixed = [post("/a2a/echo", rpc(text)) for text in texts]
     mixed[::10] = [
         post(f"/api/panel/agents/{random.choice(agents)}/tasks", json.dumps({"text": text})) for text in texts[::10]

@@ -25,6 +25,9 @@ def run(lab: Lab) -> None:
         fact("memory, idle", f"{panel.megabytes():9.0f} MB")
         with timed(f"add a catalog of {count:,}", panel, count):
             agents = add_fleet(panel, fleet, count)
+        added_at = time.monotonic()
+        panel.wait_until_idle()
+        fact(f"memory, {count:,} agents, just added", f"{panel.megabytes():9.0f} MB")
         panel.stop()
         with timed(f"start with {count:,} agents", panel):
             panel.start("--no-probe")
@@ -32,9 +35,9 @@ def run(lab: Lab) -> None:
         reads(lab, panel, nginx, agents, fleet.call("/words"))
         fact(f"memory, {count:,} agents, after the reads", f"{panel.megabytes():9.0f} MB")
         browse(panel, f"{count:,} agents", ["/", "/agents"])
-        register(lab, panel, fleet, count)
         if count == lab.size(100_000):
-            probe(panel, fleet, count)
+            probe(panel, fleet, count, added_at)
+        register(lab, panel, fleet, count)
         panel.stop()
 
 
@@ -81,7 +84,7 @@ def register(lab: Lab, panel: Server, fleet: Server, count: int) -> None:
         )
 
 
-def probe(panel: Server, fleet: Server, count: int) -> None:
+def probe(panel: Server, fleet: Server, count: int, added_at: float) -> None:
     """Makes every agent due at once, and waits until each has been probed."""
 
     def stale(cursor: str = "") -> str | None:
@@ -102,7 +105,11 @@ def probe(panel: Server, fleet: Server, count: int) -> None:
     time.sleep(2)
     began = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     place: list[str | None] = [""]
-    panel.start("--probe-interval", "1")
+    # The longest interval by which all are due already, with its spread of a fifth.
+    panel.start("--probe-interval", str((time.monotonic() - added_at) / 1.2))
     with timed(f"probe {count:,} agents, a tenth hanging", panel, count):
         wait_until(advance, pause=1)
     fact("memory, while probing", f"{panel.megabytes():9.0f} MB")
+    panel.stop()
+    panel.start("--no-probe")
+    panel.wait_until_idle()

@@ -187,23 +187,20 @@ impl Registry {
 
     /// Registers what a listing names. `afresh` also applies the source's flags to entries that are already there.
     async fn take_in(&self, mut source: Source, listing: Listing, afresh: bool) -> Result<Added> {
-        let Listing { agents: found, mut failures, found: is_there, .. } = listing;
+        let Listing { agents: mut found, mut failures, found: is_there, .. } = listing;
         let (mut named, mut agents) = (HashSet::new(), Vec::new());
         let is_whole = is_there && failures.is_empty();
-        let takes: Vec<_> = found
-            .into_iter()
-            .filter(|found| named.insert(found.card_url.clone()))
-            .map(|found| {
-                let source = &source;
-                async move { (self.take_one(source, &found, afresh).await, found) }
-            })
-            .collect();
-        for (outcome, found) in stream::iter(takes).buffered(CARDS_AT_ONCE).collect::<Vec<_>>().await {
+        found.retain(|found| named.insert(found.card_url.clone()));
+        let lent = &source;
+        let take = |found: Found| async move { (self.take_one(lent, &found, afresh).await, found.card_url) };
+        let mut outcomes = stream::iter(found).map(take).buffered(CARDS_AT_ONCE);
+        while let Some((outcome, card_url)) = outcomes.next().await {
             match outcome {
                 Ok(agent) => agents.extend(agent),
-                Err(error) => failures.push(Failure::new(found.card_url.as_str(), &error)),
+                Err(error) => failures.push(Failure::new(card_url.as_str(), &error)),
             }
         }
+        drop(outcomes);
         if is_whole {
             // An agent goes once it is both delisted and down: either alone may be a passing fault.
             let listed: HashSet<&str> = agents.iter().map(|agent| agent.entry.id.as_str()).collect();

@@ -28,6 +28,7 @@ impl Record {
             Some((at, hash)) => out.push_str(&format!("\"changedAt\":\"{at}\",\"prevHash\":{},", Json::of(hash).get())),
             None => out.push_str("\"changedAt\":null,\"prevHash\":null,"),
         }
+        out.extend(["\"cardHash\":", Json::of(&entry.card_hash).get()]);
         self.agent.write_state(out);
     }
 

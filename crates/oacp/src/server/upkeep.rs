@@ -19,6 +19,13 @@ pub(super) fn start(app: &Arc<App>) {
     spawn(app, reload::follow_other_replicas(app.clone()));
     spawn(app, tidy(app.clone()));
     let metrics = app.metrics.clone();
+    // The allocator gives memory back only while it is busy, so a burst would otherwise be paid for until the next.
+    spawn(app, async {
+        loop {
+            sleep(Duration::from_secs(5)).await;
+            mimalloc::collect(true);
+        }
+    });
     // Samples pile up until they are scraped or folded.
     spawn(app, async move {
         loop {

@@ -1,14 +1,15 @@
 //! An entry as the index holds it: with its summary ready to send, and without its card.
 
+use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use memchr::memmem::Finder;
+use oacp_protocol::Timestamp;
 use oacp_protocol::card::Card;
 use oacp_protocol::json::object;
 use oacp_protocol::text::fold;
-use oacp_protocol::{Json, Timestamp};
 
 use super::Cursor;
 use super::terms::{Flag, Hints, Label, Term};
@@ -22,8 +23,8 @@ pub struct Agent {
     pub entry: Entry,
     pub due_at: Timestamp,
     pub(crate) digest: Arc<Digest>,
-    /// The members that a probe moves, from `status` to the closing brace.
-    state_json: Box<str>,
+    /// `checkedAt` and `lastOkAt` as they are shown.
+    shown_times: [[u8; 20]; 2],
 }
 
 /// What comes from the card, and so outlives a probe.
@@ -90,10 +91,9 @@ impl Digest {
 impl Agent {
     pub(crate) fn new(mut entry: Entry, digest: Arc<Digest>, settings: &Settings) -> Self {
         entry.probes = Vec::new();
-        let state = object().field("status", entry.status());
-        let state = state.field("checkedAt", &entry.checked_at.shown()).field("lastOkAt", &entry.last_ok_at.shown());
-        let state_json = state.field("failures", &entry.failures).into_string()[1..].into();
-        Self { due_at: entry.due_at(settings), entry, digest, state_json }
+        let shown = |time: Timestamp| time.to_string().as_bytes().try_into().unwrap_or(*b"1970-01-01T00:00:00Z");
+        let shown_times = [entry.checked_at, entry.last_ok_at].map(shown);
+        Self { due_at: entry.due_at(settings), entry, digest, shown_times }
     }
 
     pub fn name(&self) -> &str {
@@ -102,12 +102,22 @@ impl Agent {
 
     /// Appends ADP's Summary.
     pub fn write_summary(&self, out: &mut String) {
-        out.extend([&*self.digest.summary_json, ",", &self.state_json]);
+        out.push_str(&self.digest.summary_json);
+        self.write_state(out);
     }
 
-    /// Appends the members that end a record.
+    /// Appends the members that a probe moves, which end a summary and a record.
     pub(crate) fn write_state(&self, out: &mut String) {
-        out.extend(["\"cardHash\":", Json::of(&self.entry.card_hash).get(), ",", &self.state_json]);
+        let [checked, last_ok] = self.shown_times.each_ref().map(|time| str::from_utf8(time).unwrap_or_default());
+        out.extend([
+            ",\"status\":\"",
+            self.entry.status(),
+            "\",\"checkedAt\":\"",
+            checked,
+            "\",\"lastOkAt\":\"",
+            last_ok,
+        ]);
+        write!(out, "\",\"failures\":{}}}", self.entry.failures).expect("a string takes any text");
     }
 
     pub fn summary(&self) -> String {

@@ -174,6 +174,7 @@ impl Index {
     /// The index must not have changed since the plan's agents were taken from it.
     pub fn seat(&mut self, seating: Seating) {
         self.postings.resize_with(TERMS, RoaringBitmap::new);
+        let fills_a_container = (self.slots.len() + seating.agents.len()) >> 16 > self.slots.len() >> 16;
         for (agent, marks) in seating.agents {
             self.sketches.set(self.slots.len(), &marks, true);
             self.loose.remove(&agent.cursor());
@@ -181,6 +182,10 @@ impl Index {
         }
         for (term, slots) in seating.postings {
             self.postings[term as usize].append(slots).expect("new slots follow all earlier ones");
+        }
+        // Roaring grows its arrays by doubling. These are now final, and a copy has no room to spare.
+        if fills_a_container {
+            self.postings.iter_mut().for_each(|slots| *slots = slots.clone());
         }
     }
 

@@ -9,6 +9,7 @@ use roaring::RoaringBitmap;
 use super::sketches::{Mark, marks};
 use super::terms::{Flag, Label, Term, needle_terms};
 use super::{Agent, Cursor, Index};
+use crate::Entry;
 
 /// More hints than this cost more than the checks that they save.
 const MOST_POSTINGS: usize = 5;
@@ -34,19 +35,37 @@ struct Matcher<'a> {
     filter: &'a Filter,
     text: Option<Finder<'a>>,
     labels: Vec<Label>,
-    buffer: Vec<u8>,
 }
 
 impl Matcher<'_> {
-    fn matches(&mut self, agent: &Agent) -> bool {
-        let (filter, entry) = (self.filter, &agent.entry);
-        let changed_at = entry.changed_at.map(|time| Timestamp(time.seconds() * 1000));
+    /// The first `limit` that match. Each condition is checked over a few agents at once, so that their cache
+    /// misses overlap.
+    fn first<'a>(&self, mut agents: impl Iterator<Item = &'a Arc<Agent>>, limit: usize) -> Vec<&'a Arc<Agent>> {
+        let (mut found, mut batch, mut buffer) = (Vec::new(), Vec::new(), Vec::new());
+        while found.len() < limit {
+            batch.extend(agents.by_ref().take((limit - found.len()).clamp(8, 32)));
+            if batch.is_empty() {
+                break;
+            }
+            batch.retain(|agent| self.is_in_state(&agent.entry));
+            for label in &self.labels {
+                batch.retain(|agent| agent.digest.labels.contains(label));
+            }
+            if let Some(text) = &self.text {
+                batch.retain(|agent| agent.digest.holds(text, &mut buffer));
+            }
+            found.append(&mut batch);
+        }
+        found.truncate(limit);
+        found
+    }
+
+    fn is_in_state(&self, entry: &Entry) -> bool {
+        let (filter, changed_at) = (self.filter, || entry.changed_at.map(|time| Timestamp(time.seconds() * 1000)));
         (entry.listed || !filter.listed_only)
             && filter.down.is_none_or(|down| down == entry.is_down())
             && filter.managed.is_none_or(|managed| managed == entry.managed)
-            && filter.changed_since.is_none_or(|since| changed_at >= Some(since))
-            && self.labels.iter().all(|label| agent.digest.labels.contains(label))
-            && self.text.as_ref().is_none_or(|text| agent.digest.holds(text, &mut self.buffer))
+            && filter.changed_since.is_none_or(|since| changed_at() >= Some(since))
     }
 
     fn terms(&self) -> Vec<Term> {
@@ -73,7 +92,7 @@ impl Index {
             filter.name.as_deref().map(Label::name),
         ];
         let labels = labels.into_iter().flatten().collect();
-        let mut matcher = Matcher { filter, text: text.as_deref().map(Finder::new), labels, buffer: Vec::new() };
+        let matcher = Matcher { filter, text: text.as_deref().map(Finder::new), labels };
 
         let end =
             filter.after.map_or(self.slots.len(), |after| self.slots.partition_point(|(cursor, _)| *cursor < after));
@@ -84,12 +103,12 @@ impl Index {
         marks.truncate(MOST_MARKS);
         let slots = self.candidates(&postings, &marks, end);
         let seated = slots.filter_map(|slot| self.slots[slot as usize].1.as_ref());
-        let mut found: Vec<&Arc<Agent>> = seated.filter(|agent| matcher.matches(agent)).take(limit).collect();
+        let mut found = matcher.first(seated, limit);
 
         let loose =
             self.loose.range((Unbounded, filter.after.map_or(Unbounded, Excluded))).rev().map(|(_, agent)| agent);
         let seated_count = found.len();
-        found.extend(loose.filter(|agent| matcher.matches(agent)).take(limit));
+        found.extend(matcher.first(loose, limit));
         if found.len() > seated_count {
             found.sort_by_cached_key(|agent| std::cmp::Reverse(agent.cursor()));
             found.truncate(limit);

@@ -68,7 +68,13 @@ fn gram_term(gram: &[u8]) -> Term {
 
 /// The terms that every text holding `needle` has.
 pub(super) fn needle_terms(needle: &[u8]) -> impl Iterator<Item = Term> {
-    needle.windows(needle.len().clamp(1, 3)).map(gram_term)
+    let pairs = needle.windows(needle.len().clamp(1, 2)).filter(|pair| needle.len() < 3 || pair.contains(&b' '));
+    triples(needle).chain(pairs).map(gram_term)
+}
+
+/// Those within a word. The others would add half again to the postings, and sketches tell where words meet.
+fn triples(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.windows(3).filter(|triple| triple[0] != b' ' && triple[1] != b' ' && triple[2] != b' ')
 }
 
 /// All that leads a search to one card.
@@ -90,7 +96,7 @@ impl Hints {
             }
         };
         for field in fields {
-            (1..=3).for_each(|length| field.windows(length).for_each(|gram| add(gram_term(gram))));
+            field.windows(1).chain(field.windows(2)).chain(triples(field)).for_each(|gram| add(gram_term(gram)));
             all_marks.extend(marks(field));
         }
         labels.iter().for_each(|label| add(label.term()));
