@@ -12,6 +12,8 @@ use crate::settings::{Level, RiskProfile};
 
 const DECISIONS_KEPT_FOR: Duration = Duration::from_secs(90 * 86_400);
 const MAX_PENDING: usize = 1000;
+/// The inbox shows every request whole.
+const MAX_PENDING_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -121,6 +123,10 @@ impl Approvals {
         self.store.list("", MAX_PENDING).await
     }
 
+    pub async fn pending_count(&self) -> Result<usize> {
+        self.store.count::<Approval>().await
+    }
+
     pub async fn decisions(&self, limit: usize) -> Result<Vec<Decision>> {
         self.store.list("", limit).await
     }
@@ -143,7 +149,8 @@ impl Approvals {
             Level::Supervised => self
                 .ask(&act, on_hold)
                 .await
-                .map_err(|error| format!("approval could not be asked for: {error}. Nothing was sent."))?,
+                .map_err(|error| format!("approval could not be asked for: {error}. Nothing was sent."))?
+                .ok_or("too much already waits for the operator's approval; try again later. Nothing was sent.")?,
         };
         match verdict {
             Verdict::Approved => Ok(()),
@@ -154,10 +161,8 @@ impl Approvals {
         }
     }
 
-    async fn ask(&self, act: &Act<'_>, on_hold: &(dyn Fn(&Approval) + Sync)) -> Result<Verdict> {
-        if self.pending().await?.len() >= MAX_PENDING {
-            return Err(oacp_store::Error::Overloaded);
-        }
+    /// Waits for a verdict, unless there is no room for the request.
+    async fn ask(&self, act: &Act<'_>, on_hold: &(dyn Fn(&Approval) + Sync)) -> Result<Option<Verdict>> {
         let patience = Duration::from(act.risk.approval_timeout_secs);
         let request = Approval {
             id: random_id("p"),
@@ -169,7 +174,10 @@ impl Approvals {
         };
         let mut pending = Pending(self.clone(), Some(request.clone()));
         let mut changes = self.store.feed().subscribe(self.store.feed().head());
-        self.store.put(request.clone()).await?;
+        if !self.hold(request.clone()).await? {
+            pending.1 = None;
+            return Ok(None);
+        }
         drop(self.requests.send(request.clone()));
         on_hold(&request);
         let is_ours = |change: &Change| matches!(change, Change::Document { id, .. } if *id == request.id);
@@ -181,7 +189,21 @@ impl Approvals {
         drop(timeout(patience, decided).await);
         let decision = self.settle(request, Verdict::Expired, None).await?;
         pending.1 = None;
-        Ok(decision.verdict)
+        Ok(Some(decision.verdict))
+    }
+
+    /// Stores a request if there is room, and tells whether there was.
+    async fn hold(&self, request: Approval) -> Result<bool> {
+        let write = self.store.write(move |tx| {
+            Box::pin(async move {
+                let (count, bytes) = tx.measure::<Approval>().await?;
+                if count >= MAX_PENDING || bytes + request.arguments.get().len() > MAX_PENDING_BYTES {
+                    return Ok(false);
+                }
+                tx.put(&request).await.map(|()| true)
+            })
+        });
+        write.await
     }
 
     async fn settle(&self, request: Approval, verdict: Verdict, by: Option<String>) -> Result<Decision> {

@@ -67,19 +67,17 @@ impl Trace {
     }
 
     /// Records a body or one event of it, and gives it back without our secret, should the agent have quoted that.
-    pub(crate) fn received(&mut self, mut body: Bytes) -> Bytes {
-        if let (Some(secret), Ok(text)) = (&self.secret, std::str::from_utf8(&body))
-            && text.contains(secret.expose_secret())
-        {
-            body = text.replace(secret.expose_secret(), MASK).into();
-        }
+    pub(crate) fn received(&mut self, body: Bytes) -> Bytes {
+        let secret = self.secret.as_ref().map(ExposeSecret::expose_secret);
+        let masked = secret.and_then(|secret| without(std::str::from_utf8(&body).ok()?, secret)).map(Bytes::from);
+        let may_be_chance = secret.is_some_and(is_word);
         self.update(|exchange| {
             if !exchange.response_body.is_empty() && !exchange.response_truncated {
                 exchange.response_body.push('\n');
             }
-            exchange.response_truncated |= append(&mut exchange.response_body, &body);
+            exchange.response_truncated |= append(&mut exchange.response_body, masked.as_ref().unwrap_or(&body));
         });
-        body
+        masked.filter(|_| !may_be_chance).unwrap_or(body)
     }
 
     /// A text that may quote our secret, as it is or escaped for a URL, without it.
@@ -109,6 +107,41 @@ impl Trace {
             (clip(name.as_str(), 100).to_owned(), value.to_owned())
         };
         headers.iter().take(30).map(show).collect()
+    }
+}
+
+/// Whether an answer may hold this secret as an ordinary word or number, which masking would garble.
+fn is_word(secret: &str) -> bool {
+    secret.len() < 16 && (secret.chars().all(char::is_alphabetic) || secret.chars().all(char::is_numeric))
+}
+
+/// The text with the secret masked, however JSON spells it, or nothing if it is not there.
+fn without(text: &str, secret: &str) -> Option<String> {
+    // No encoder escapes letters or digits, so those that the secret starts with can be searched for.
+    let lead = secret.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
+    let mut masked = String::new();
+    let (mut copied, mut from) = (0, 0);
+    while let Some(start) = text[from..].find(lead).map(|at| from + at) {
+        let here = &text[start..];
+        if let Some(rest) = here.strip_prefix(secret).or_else(|| secret.chars().try_fold(here, after_spelling)) {
+            masked.extend([&text[copied..start], MASK]);
+            copied = text.len() - rest.len();
+            from = copied;
+        } else if let Some(first) = here.chars().next() {
+            from = start + first.len_utf8();
+        } else {
+            break;
+        }
+    }
+    (copied > 0).then(|| masked + &text[copied..])
+}
+
+/// What follows `c`, if the text starts with it or with a JSON escape of it.
+fn after_spelling(text: &str, c: char) -> Option<&str> {
+    let Some(escape) = text.strip_prefix('\\') else { return text.strip_prefix(c) };
+    match escape.strip_prefix('u').and_then(|digits| digits.split_at_checked(4)) {
+        Some((digits, rest)) => (u32::from_str_radix(digits, 16) == Ok(c.into())).then_some(rest),
+        None => escape.strip_prefix(c).filter(|_| matches!(c, '/' | '"' | '\\')),
     }
 }
 

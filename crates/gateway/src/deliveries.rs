@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use oacp_egress::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName};
 use oacp_egress::{Method, Policy, Redirects, Request};
-use oacp_ledger::{Hook, HookTarget};
+use oacp_ledger::HookTarget;
 use oacp_protocol::{Dialect, Json, PushConfig, Timestamp};
 use oacp_store::secrets::{ExposeSecret, Sealed};
 use oacp_store::{Change, Delivery, Result, Store};
@@ -117,7 +117,7 @@ impl Gateway {
     /// The request for a delivery, or nothing if it must no longer be made.
     async fn request_for(&self, delivery: &Delivery) -> Result<Option<(Request, Policy)>> {
         let (store, settings) = (self.store(), &self.publication().settings);
-        let (url, credentials, media_type, policy) = if delivery.queue.starts_with(Hook::QUEUE_PREFIX) {
+        let (url, credentials, media_type, policy) = if delivery.queue.starts_with(Delivery::HOOK_PREFIX) {
             let HookTarget { task_id, scope, hook } = serde_json::from_str(delivery.target.get())?;
             let is_welcome = self.allowed(&Scope::parse(scope.as_deref())).await?.is_some();
             let Some(config) = open_hook(store, &task_id, &hook).ok().filter(|_| is_welcome) else { return Ok(None) };

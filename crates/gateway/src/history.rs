@@ -1,7 +1,7 @@
 //! What a context held before a turn.
 
 use oacp_ledger::{Error, Handle, Result, Summary};
-use oacp_protocol::{Message, Part, Role, State, Task};
+use oacp_protocol::{Message, Role, State, Task};
 use oacp_store::TaskFilter;
 
 const MAX_TASKS: usize = 200;
@@ -27,7 +27,7 @@ pub(crate) async fn before_turn(handle: &Handle, context: Option<&TaskFilter>) -
             Err(Error::NotFound(_)) => continue,
             task => messages(task?),
         };
-        bytes += said.iter().flat_map(|message| &message.parts).map(Part::size).sum::<usize>();
+        bytes += said.iter().map(Message::weight).sum::<usize>();
         if bytes > MAX_BYTES {
             break;
         }
@@ -37,6 +37,7 @@ pub(crate) async fn before_turn(handle: &Handle, context: Option<&TaskFilter>) -
 }
 
 fn messages(task: Task) -> Vec<Message> {
+    let end = task.artifacts_position();
     let answers = task.artifacts.into_values().map(|artifact| Message {
         message_id: artifact.artifact_id,
         context_id: task.context_id.clone(),
@@ -45,9 +46,7 @@ fn messages(task: Task) -> Vec<Message> {
         parts: artifact.parts,
         ..Message::default()
     });
-    // A closing word or a question comes after the work that it follows.
     let mut said = task.history;
-    let end = said.iter().rposition(|message| message.role == Role::User).map_or(0, |last| last + 1);
     said.splice(end..end, answers);
     said
 }

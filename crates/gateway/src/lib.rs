@@ -9,6 +9,7 @@ mod history;
 mod identity;
 mod lanes;
 mod publication;
+mod recorder;
 mod runner;
 mod service;
 mod skills;
@@ -60,8 +61,14 @@ impl Gateway {
     /// Starts the gateway, and with it the ledger's background work.
     pub fn start(ledger: Ledger, egress: Egress, published: Published) -> Self {
         let operator = TokenHash::of(operator_token(ledger.store().key()).expose_secret());
-        let (lanes, access_changed) = Default::default();
-        let gateway = Self(Arc::new(Inner { ledger, egress, published, operator, lanes, access_changed }));
+        let gateway = Self(Arc::new(Inner {
+            ledger,
+            egress,
+            published,
+            operator,
+            lanes: Default::default(),
+            access_changed: Default::default(),
+        }));
         let driver = gateway.clone();
         gateway.0.ledger.start(Box::new(move |handle| Box::pin(driver.clone().drive(handle))));
         tokio::spawn(gateway.clone().deliver_for_ever());

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use oacp_ledger::{Error, Handle, Mailbox, Result, Step, Summary, Task, Via};
-use oacp_protocol::{Cause, Event, Message, State, Status, Timestamp, new_id};
+use oacp_protocol::State;
 use oacp_store::TaskFilter;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use crate::runner::Emitted;
+use crate::recorder::{Recorder, fail, finish};
 use crate::service::Scope;
 use crate::{Failure, Gateway, Output, Profile, Turn, history};
 
@@ -27,8 +27,8 @@ impl Gateway {
         let Some(profile) = self.publication().agent(&scope.alias).cloned() else {
             return handle.advance(|task| fail(task, "this agent is no longer published")).await;
         };
-        let place = self.0.lanes.occupy(&profile, handle.id());
-        let context = handle.read().await.map(|task| scope.context(&task))?;
+        let (context, weight) = handle.read().await.map(|task| (scope.context(&task), task.latest_weight()))?;
+        let place = self.0.lanes.occupy(&profile, handle.id(), weight);
         let is_off = |task: &Task| (task.mailbox != Mailbox::Queued || !handle.holds_lease(task)).then_some(());
         let in_turn = async {
             wait_for_context(&handle, context.as_ref()).await?;
@@ -82,7 +82,7 @@ impl Gateway {
 async fn wait_for_context(handle: &Handle, context: Option<&TaskFilter>) -> Result<()> {
     let (Some(context), ledger) = (context, handle.ledger()) else { return Ok(()) };
     let before_seq = Some(handle.read().await?.origin.seq);
-    let earlier = TaskFilter { states: vec![State::Submitted, State::Working], before_seq, ..context.clone() };
+    let earlier = TaskFilter { states: State::RUNNING.into(), before_seq, ..context.clone() };
     while let Some(ahead) = ledger.store().tasks::<Summary>(&earlier, 1).await?.pop() {
         match async {
             ledger.open(&ahead.document.id).await?.until(|task| (!task.state().is_running()).then_some(())).await
@@ -106,38 +106,10 @@ fn begin(task: &mut Task, shares_context: bool) {
     }
 }
 
-fn fail(task: &mut Task, why: &str) {
-    if task.mailbox != Mailbox::Idle {
-        task.fail(why);
-        finish(task, Status::now(State::Failed, Some(why)));
-    }
-}
-
-fn finish(task: &mut Task, mut status: Status) {
-    if task.mailbox != Mailbox::Idle {
-        status
-            .message
-            .iter_mut()
-            .for_each(|message| address(message, task.id(), task.context_id().unwrap_or_default()));
-        task.push(Step::Changed(Via::Local, vec![Status { timestamp: Some(Timestamp::now()), ..status }.into()]));
-        task.push(Step::Ended);
-    }
-}
-
-/// A runner's ids are optional, and never believed.
-fn address(message: &mut Message, task_id: &str, context_id: &str) {
-    (message.task_id, message.context_id) = (Some(task_id.to_owned()), Some(context_id.to_owned()));
-    message.role = oacp_protocol::Role::Agent;
-    if message.message_id.is_empty() {
-        message.message_id = new_id();
-    }
-}
-
 async fn run(handle: &Handle, profile: &Profile, turn: Turn) -> Result<()> {
     let (events, mut emitted) = mpsc::channel(BATCH);
     let last_words = Arc::default();
-    let mut recorder =
-        Recorder { task_id: turn.task_id.clone(), context_id: turn.context_id.clone(), ..Recorder::default() };
+    let mut recorder = Recorder::new(&turn);
     let output = Output { events, last_words: Arc::clone(&last_words) };
     let is_over = |task: &Task| (task.mailbox != Mailbox::Sending || !handle.holds_lease(task)).then_some(());
     let work = async {
@@ -171,79 +143,4 @@ async fn run(handle: &Handle, profile: &Profile, turn: Turn) -> Result<()> {
         handle.cancel_children().await?;
     }
     Ok(())
-}
-
-/// Puts a runner's events in the ledger.
-#[derive(Default)]
-struct Recorder {
-    task_id: String,
-    context_id: String,
-    /// A state that settles the task. It is held until the runner ends, since a bad exit overrules it.
-    verdict: Option<Status>,
-    last_message: Option<Message>,
-    did_work: bool,
-}
-
-impl Recorder {
-    async fn record(&mut self, handle: &Handle, batch: Vec<Emitted>) -> Result<()> {
-        let batch: Vec<Emitted> = batch.into_iter().filter_map(|item| self.prepare(item)).collect();
-        let max_bytes = handle.ledger().settings().max_task_bytes;
-        let append = |task: &mut Task| {
-            for item in batch.iter() {
-                match item {
-                    Emitted::Log(text) => task.push(Step::Log(text.clone())),
-                    Emitted::Event(event) if task.mailbox == Mailbox::Sending => {
-                        task.absorb(event.clone(), Cause::Update, Via::Local);
-                    }
-                    Emitted::Event(_) => {}
-                }
-            }
-            if task.exceeds(max_bytes) {
-                fail(task, &format!("the answer is larger than {max_bytes} bytes"));
-            }
-        };
-        handle.advance(append).await
-    }
-
-    fn prepare(&mut self, item: Emitted) -> Option<Emitted> {
-        let Emitted::Event(event) = item else { return Some(item) };
-        self.did_work |= !matches!(event, Event::Message(_));
-        Some(Emitted::Event(match event {
-            Event::Message(mut message) => {
-                address(&mut message, &self.task_id, &self.context_id);
-                self.last_message = Some(message.clone());
-                Event::Message(message)
-            }
-            Event::StatusUpdate(update) if update.status.state.is_settled() => {
-                self.verdict = Some(update.status);
-                return None;
-            }
-            Event::StatusUpdate(update) => {
-                let mut status = Status { state: State::Working, timestamp: Some(Timestamp::now()), ..update.status };
-                status.message.iter_mut().for_each(|message| address(message, &self.task_id, &self.context_id));
-                self.verdict.take_if(|verdict| verdict.state.is_waiting());
-                Event::status(status)
-            }
-            Event::ArtifactUpdate(mut update) => {
-                if update.artifact.artifact_id.is_empty() && !update.append {
-                    update.artifact.artifact_id = new_id();
-                }
-                Event::artifact(update.artifact, update.append, update.last_chunk)
-            }
-            Event::Task(_) => return None,
-        }))
-    }
-
-    fn ending(self, outcome: Result<(), Failure>) -> Result<Status, Failure> {
-        match (outcome, self.verdict) {
-            (Ok(()), Some(verdict)) => Ok(verdict),
-            (Err(_), Some(verdict)) if verdict.state.is_failure() => Ok(verdict),
-            (Err(failure), _) => Err(failure),
-            (Ok(()), None) => {
-                let state =
-                    if self.last_message.is_some() && !self.did_work { State::Replied } else { State::Completed };
-                Ok(Status { state, message: self.last_message.filter(|_| state == State::Replied), timestamp: None })
-            }
-        }
-    }
 }

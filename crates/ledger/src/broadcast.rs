@@ -70,7 +70,7 @@ impl Ledger {
         audience: String,
         recipients: Vec<(Origin, Option<String>)>,
     ) -> Result<(Broadcast, Vec<Summary>)> {
-        if input.parts.iter().map(|part| part.size()).sum::<usize>() * recipients.len() > MAX_TOTAL_BYTES {
+        if input.weight() * recipients.len() > MAX_TOTAL_BYTES {
             return Err(Error::TooLarge("the copies of a broadcast may hold at most 256 MiB in all".into()));
         }
         if self.is_stopping() {

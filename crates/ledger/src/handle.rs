@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use foldhash::HashMap;
-use oacp_store::{Error as StoreError, TaskWrite};
+use oacp_store::{Error as StoreError, TaskRow, TaskWrite};
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard, watch};
 
 use crate::step::Entry;
@@ -80,7 +80,8 @@ impl Ledger {
     pub async fn create(&self, task: Task) -> Result<Handle> {
         let handle = self.handle(task.id());
         let mut slot = handle.0.slot.lock().await;
-        (slot.task, slot.just_created) = (task, true);
+        slot.task = task;
+        slot.just_created = true;
         let write = handle.prepare(&mut slot, 0, None);
         handle.commit(&mut slot, write).await?;
         drop(slot);
@@ -183,7 +184,8 @@ impl Handle {
             slot.dirty = true;
             let outcome = change(&mut slot.task);
             if slot.task.version() == base {
-                (slot.dirty, slot.task.owner) = (false, owner);
+                slot.dirty = false;
+                slot.task.owner = owner;
                 self.drive_if_needed(&mut slot);
                 return outcome;
             }
@@ -208,21 +210,28 @@ impl Handle {
     }
 
     async fn commit(&self, slot: &mut Slot, write: TaskWrite) -> Result<()> {
-        let (version, ended_after, row) =
-            (write.row.version, write.ended_after, (write.row.direction, write.row.state.as_str()));
+        let TaskRow { version, direction, state, .. } = write.row;
+        let ended_after = write.ended_after;
         self.ledger().0.store.write_task(write).await?;
         slot.dirty = false;
         self.note_stored(version);
         self.drive_if_needed(slot);
         if let Some(duration) = ended_after {
-            metrics::histogram!("oacp_task_seconds", "direction" => row.0, "state" => row.1).record(duration);
+            metrics::histogram!("oacp_task_seconds", "direction" => direction, "state" => state.as_str())
+                .record(duration);
         }
         Ok(())
     }
 
     /// Notes that this version is on disk, and wakes whoever waits.
     pub(crate) fn note_stored(&self, version: i64) {
-        self.0.stored.send_if_modified(|known| std::mem::replace(known, version.max(*known)) < version);
+        self.0.stored.send_if_modified(|known| {
+            let is_newer = version > *known;
+            if is_newer {
+                *known = version;
+            }
+            is_newer
+        });
     }
 
     /// Whether a driver runs. One whose slot is busy is taken to have one; the next sweep looks again.

@@ -95,20 +95,19 @@ struct Inner {
 impl Ledger {
     /// A ledger that serves requests. [`Self::start`] makes it take up unfinished work too.
     pub fn new(store: Store, client: Client, directory: Arc<dyn Directory>, settings: Settings) -> Self {
-        let (inbound, live, broadcasts, open_sends, drivers, draining, aborted, reconfigured) = Default::default();
         Self(Arc::new(Inner {
             store,
             client,
             settings,
             directory,
-            inbound,
-            live,
-            broadcasts,
-            open_sends,
-            drivers,
-            draining,
-            aborted,
-            reconfigured,
+            inbound: Default::default(),
+            live: Default::default(),
+            broadcasts: Default::default(),
+            open_sends: Default::default(),
+            drivers: Default::default(),
+            draining: Default::default(),
+            aborted: Default::default(),
+            reconfigured: Default::default(),
         }))
     }
 

@@ -27,7 +27,7 @@ impl Ledger {
     pub async fn list(&self, query: Query, limit: usize) -> Result<Page<Summary>> {
         let Query { mut filter, text, stalled } = query;
         if stalled {
-            filter.states = vec![State::Submitted, State::Working];
+            filter.states = State::RUNNING.into();
             filter.updated_before = Some(Timestamp::now() - STALLED_AFTER);
         }
         let (needle, started) = (text.as_deref().filter(|text| !text.is_empty()).map(fold), Instant::now());

@@ -159,5 +159,18 @@ pub enum Step {
     },
 }
 
+impl Step {
+    /// Whether the task counts as updated by it.
+    pub(crate) fn is_activity(&self) -> bool {
+        match self {
+            Self::Changed(_, changes) => !changes.is_empty(),
+            Self::Failed { passing, .. } => !passing,
+            Self::Exchange(_) | Self::Log(_) | Self::Resumed | Self::Imported { .. } => false,
+            Self::HookSet(_) | Self::HookRemoved(_) => false,
+            _ => true,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry(pub Timestamp, pub Step);

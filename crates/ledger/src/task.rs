@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use oacp_protocol::{Cause, Change, Event, Json, Message, Part, SendRequest, State, Status, Timestamp, Tracked};
+use oacp_protocol::{Artifact, Cause, Change, Event, Json, Message, SendRequest, State, Status, Timestamp, Tracked};
 use oacp_store::{ReplicaId, TaskRow, TaskWrite};
 
 use crate::step::Entry;
@@ -12,7 +12,7 @@ use crate::{Direction, Hook, Origin, Route, Step, Via};
 /// Past this much progress, it is recorded only now and then.
 const PROGRESS_BYTES: usize = 8 << 20;
 const PROGRESS_PAUSE: Duration = Duration::from_secs(30);
-/// What a change weighs beside its content, so that a flood of empty ones has an end too.
+/// The least that a change weighs, so that a flood of empty ones has an end too.
 const CHANGE_BYTES: usize = 256;
 /// How many times its cap a task's log may hold, counting content that was replaced.
 const LOG_FACTOR: usize = 8;
@@ -50,11 +50,11 @@ pub struct Task {
     pub(crate) exchanges: usize,
     pub(crate) earlier_messages: usize,
     pub(crate) first_imported: Option<usize>,
-    /// Moves with each change, so that a read can tell that it was overtaken.
+    /// Moves with each change but one of metadata, so that a read can tell that it was overtaken.
     pub(crate) revision: u64,
     /// Makes the next commit fail if another task is working in this context.
     pub(crate) alone_in_context: bool,
-    held_bytes: usize,
+    pub(crate) held_bytes: usize,
     logged_bytes: usize,
     progress_bytes: usize,
 }
@@ -114,6 +114,12 @@ impl Task {
         })
     }
 
+    /// The weight of the caller's latest message.
+    pub fn latest_weight(&self) -> usize {
+        let latest = self.messages.last().and_then(|index| self.caller_message(*index));
+        latest.map_or(0, |(message, metadata, _)| message.weight() + metadata.map_or(0, |json| json.get().len()))
+    }
+
     pub(crate) fn caller_message(&self, index: usize) -> Option<(&Message, Option<&Json>, bool)> {
         let Step::Queued { message, metadata, immediate } = &self.log.get(index)?.1 else { return None };
         Some((message, metadata.as_ref(), *immediate))
@@ -121,8 +127,8 @@ impl Task {
 
     pub(crate) fn needs_driver(&self) -> bool {
         let is_followed = self.origin.direction == Direction::Outbound && !self.unfollowed;
-        let (state, has_work) = (self.state(), self.mailbox != Mailbox::Idle);
-        !state.is_finished() && (has_work || (is_followed && state.is_active() && self.remote_id().is_some()))
+        let has_question = self.cancel_wanted || (is_followed && self.state().is_active());
+        !self.state().is_finished() && (self.mailbox != Mailbox::Idle || (has_question && self.remote_id().is_some()))
     }
 
     pub fn push(&mut self, step: Step) {
@@ -146,7 +152,8 @@ impl Task {
         }
     }
 
-    pub fn fail(&mut self, text: impl Into<String>) {
+    /// Records an error, and leaves the state as it is.
+    pub fn note_error(&mut self, text: impl Into<String>) {
         self.push(Step::Failed { text: text.into(), passing: false });
     }
 
@@ -168,48 +175,54 @@ impl Task {
 
     pub(crate) fn apply(&mut self, entry: Entry) {
         let Entry(at, step) = &entry;
-        let mut is_activity = true;
         match step {
             Step::Opened(origin) => {
-                (self.route, self.origin, self.created_at) = (origin.route.clone(), Arc::new(*origin.clone()), *at)
+                self.route = origin.route.clone();
+                self.origin = Arc::new(*origin.clone());
+                self.created_at = *at;
             }
             Step::Queued { message, .. } => {
                 self.tracked.record(message);
                 self.messages.push(self.log.len());
-                (self.mailbox, self.error, self.unfollowed, self.cancel_wanted) = (Mailbox::Queued, None, false, false);
+                self.mailbox = Mailbox::Queued;
+                self.error = None;
+                self.unfollowed = false;
+                self.cancel_wanted = false;
             }
             Step::Sending => self.mailbox = Mailbox::Sending,
             Step::Answered(endpoint) => {
-                (self.mailbox, self.synced_at) = (Mailbox::Answering, Some(*at));
+                self.mailbox = Mailbox::Answering;
+                self.synced_at = Some(*at);
                 if let Some((route, endpoint)) = self.route.as_mut().zip(endpoint.as_ref()) {
                     route.endpoint = *endpoint.clone();
                 }
             }
             Step::Ended => self.mailbox = Mailbox::Idle,
             Step::Changed(via, changes) => {
-                is_activity = !changes.is_empty();
-                self.heard(*via, *at, is_activity);
+                self.heard(*via, *at, changes);
                 changes.iter().for_each(|change| self.change(change));
             }
             Step::Failed { text, passing } => {
-                (self.error, self.error_is_passing, is_activity) = (Some(text.clone()), *passing, !passing)
+                self.error = Some(text.clone());
+                self.error_is_passing = *passing;
             }
-            Step::Unfollowed { forgotten } => (self.unfollowed, self.forgotten) = (true, *forgotten),
+            Step::Unfollowed { forgotten } => {
+                self.unfollowed = true;
+                self.forgotten = *forgotten;
+            }
             Step::CancelWanted => self.cancel_wanted = true,
             Step::CancelGivenUp => self.cancel_wanted = false,
-            Step::Exchange(_) => (self.exchanges, is_activity) = (self.exchanges + 1, false),
-            Step::HookSet(Hook { id, .. }) | Step::HookRemoved(id) => {
-                self.hooks.retain(|hook| hook.id != *id);
-                self.hooks.extend(if let Step::HookSet(hook) = step { Some(hook.clone()) } else { None });
-                is_activity = false;
+            Step::Exchange(_) => self.exchanges += 1,
+            Step::HookSet(hook) => {
+                self.hooks.retain(|other| other.id != hook.id);
+                self.hooks.push(hook.clone());
             }
-            Step::Imported { .. } => {
-                (self.first_imported, is_activity) = (self.first_imported.or(Some(self.log.len())), false)
-            }
+            Step::HookRemoved(id) => self.hooks.retain(|hook| hook.id != *id),
+            Step::Imported { .. } => self.first_imported = self.first_imported.or(Some(self.log.len())),
             Step::EarlierMessages(count) => self.earlier_messages = *count,
-            Step::Resumed | Step::Log(_) => is_activity = false,
+            Step::Resumed | Step::Log(_) => {}
         }
-        if is_activity {
+        if step.is_activity() {
             self.updated_at = *at;
         }
         if self.state().is_finished() {
@@ -221,49 +234,52 @@ impl Task {
         self.log.push(entry);
     }
 
-    fn heard(&mut self, via: Via, at: Timestamp, is_news: bool) {
-        self.revision += u64::from(is_news);
+    fn heard(&mut self, via: Via, at: Timestamp, changes: &[Change]) {
+        self.revision += u64::from(changes.iter().any(|change| !matches!(change, Change::Metadata(_))));
         self.cancel_wanted &= via != Via::Cancel;
         if via != Via::Local {
             self.synced_at = Some(at);
-            if self.error_is_passing || matches!(via, Via::Refresh | Via::Cancel) {
+            // A finished task's error tells how it ended, and no later answer changes that.
+            let starts_afresh = matches!(via, Via::Refresh | Via::Cancel) && !self.state().is_finished();
+            if self.error_is_passing || starts_afresh {
                 self.error = None;
             }
         }
         if via == Via::Refresh {
-            (self.unfollowed, self.forgotten) = (false, false);
+            self.unfollowed = false;
+            self.forgotten = false;
         }
     }
 
     fn change(&mut self, change: &Change) {
-        let size = |parts: &[Part]| parts.iter().map(Part::size).sum::<usize>();
-        let old_size = |id: &String| self.tracked.task.artifacts.get(id).map_or(0, |old| size(&old.parts));
+        let artifacts = &self.tracked.task.artifacts;
         let (added, freed) = match change {
             Change::Artifact { artifact, append, .. } => {
-                (size(&artifact.parts), if *append { 0 } else { old_size(&artifact.artifact_id) })
+                let freed = |old: &Artifact| if *append { old.overlap(artifact) } else { old.weight() };
+                (artifact.weight(), artifacts.get(&artifact.artifact_id).map_or(0, freed))
             }
-            Change::DropArtifacts(ids) => (0, ids.iter().map(old_size).sum()),
+            Change::DropArtifacts(ids) => {
+                (0, ids.iter().filter_map(|id| artifacts.get(id)).map(Artifact::weight).sum())
+            }
             Change::Status { state, message, .. } => {
-                let added = message.as_ref().map_or(0, |message| size(&message.parts));
-                self.progress_bytes += if state.is_running() { added + CHANGE_BYTES } else { 0 };
+                let added = message.as_ref().map_or(0, Message::weight);
+                self.progress_bytes += if state.is_running() { added.max(CHANGE_BYTES) } else { 0 };
                 (added, if state.is_running() { added } else { 0 })
             }
-            Change::Message(message) => (size(&message.parts), 0),
+            Change::Message(message) => (message.weight(), 0),
             Change::Metadata(metadata) => (metadata.get().len(), metadata.get().len()),
             Change::TaskId(id) | Change::ContextId(id) => (id.len(), 0),
         };
         self.held_bytes = (self.held_bytes + added).saturating_sub(freed);
-        self.logged_bytes += added + CHANGE_BYTES;
+        self.logged_bytes += added.max(CHANGE_BYTES);
         self.tracked.apply(change);
     }
 
     /// The write that stores every entry after version `base`, at which the state was `was`.
     pub(crate) fn write_since(&mut self, base: i64, was: Option<State>) -> TaskWrite {
         let (origin, state) = (&self.origin, self.state());
-        // Only scoped tasks are looked up by the agent's own ids, and an index entry must stay small.
-        let key = |id: Option<&str>| {
-            id.filter(|_| origin.scope.is_some()).map(|id| oacp_protocol::text::clip(id, 512).to_owned())
-        };
+        // Only scoped tasks are looked up by the agent's own ids.
+        let key = |id: Option<&str>| id.filter(|_| origin.scope.is_some()).map(str::to_owned);
         let row = TaskRow {
             id: origin.id.clone(),
             seq: origin.seq,
@@ -290,7 +306,8 @@ impl Task {
             was,
             entries: Json::of(&self.log[base as usize..]).into_string(),
             ended_after: ends.then(|| self.updated_at.since(asked_at)),
-            deliveries: self.deliveries_since(base),
+            deliveries: self.deliveries_since(base, was),
+            redirects: self.redirects_since(base),
             alone_in_context: std::mem::take(&mut self.alone_in_context),
         }
     }

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::step::Entry;
 use crate::{Hook, Step, Task};
 
+/// Past this weight, a 0.3 webhook hears of a task only when its state changes.
+const SMALL_TASK_BYTES: usize = 16 << 10;
+
 /// Where a webhook's deliveries go.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -14,14 +17,6 @@ pub struct HookTarget {
     pub task_id: String,
     pub scope: Option<String>,
     pub hook: Hook,
-}
-
-impl Hook {
-    pub const QUEUE_PREFIX: &str = "hook ";
-
-    pub fn queue(task_id: &str, hook_id: &str) -> String {
-        format!("{}{task_id} {hook_id}", Self::QUEUE_PREFIX)
-    }
 }
 
 impl Task {
@@ -56,26 +51,39 @@ impl Task {
         })
     }
 
-    pub(crate) fn deliveries_since(&self, base: i64) -> Vec<Delivery> {
+    /// What webhooks are sent for the entries after version `base`, at which the state was `was`.
+    pub(crate) fn deliveries_since(&self, base: i64, was: Option<State>) -> Vec<Delivery> {
         let mut deliveries = Vec::new();
         for hook in &self.hooks {
             let mut events = self.updates(base, self.version());
             let bodies: Vec<Json> = match hook.dialect {
                 Dialect::V1 => events.map(|event| Style::V1.event(&event)).collect(),
-                // A 0.3 webhook gets the whole task, so one for each chunk would be quadratic.
-                Dialect::V03 => Vec::from_iter(
-                    events.any(|event| event.state().is_some()).then(|| Style::V03.task(&self.tracked.task)),
-                ),
+                // A 0.3 webhook gets the whole task, so one for each chunk or note would be quadratic.
+                Dialect::V03 => {
+                    let is_worth_it = was != Some(self.state()) || self.held_bytes <= SMALL_TASK_BYTES;
+                    let is_due = is_worth_it && events.any(|event| event.state().is_some());
+                    Vec::from_iter(is_due.then(|| Style::V03.task(&self.tracked.task)))
+                }
             };
-            let target = Json::of(&HookTarget {
-                task_id: self.id().to_owned(),
-                scope: self.origin.scope.clone(),
-                hook: hook.clone(),
-            });
-            let deliver =
-                |body: Json| Delivery::new(Hook::queue(self.id(), &hook.id), target.clone(), body.into_string());
+            let (queue, target) = self.address(hook);
+            let deliver = |body: Json| Delivery::new(queue.clone(), target.clone(), body.into_string());
             deliveries.extend(bodies.into_iter().map(deliver));
         }
         deliveries
+    }
+
+    /// A webhook that is set again takes over what waited for the one that it replaces.
+    pub(crate) fn redirects_since(&self, base: i64) -> Vec<(String, Json)> {
+        let set = self.log[base as usize..].iter().filter_map(|Entry(_, step)| match step {
+            Step::HookSet(hook) if base > 0 => Some(self.address(hook)),
+            _ => None,
+        });
+        set.collect()
+    }
+
+    /// A webhook's queue and target.
+    fn address(&self, hook: &Hook) -> (String, Json) {
+        let target = HookTarget { task_id: self.id().to_owned(), scope: self.origin.scope.clone(), hook: hook.clone() };
+        (Delivery::hook_queue(self.id(), &hook.id), Json::of(&target))
     }
 }

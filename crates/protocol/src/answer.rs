@@ -6,6 +6,10 @@ use crate::json::{Json, Object, object};
 use crate::text::clip;
 use crate::{Content, Part, Role, State, Task};
 
+const FEWEST_VISITS: usize = 1000;
+/// Reading this much metadata counts as one more visit.
+const VISIT_BYTES: usize = 64;
+
 /// A tool call that an ADK agent wants approved, with the part that gives each answer.
 #[derive(Debug, Serialize)]
 pub struct Confirmation {
@@ -54,16 +58,19 @@ pub fn parts_text(parts: &[Part], limit: usize) -> String {
 }
 
 impl Task {
-    /// The answer, to at most `limit` characters. The work is bounded by the limit, not by the task's size.
+    /// The answer, to at most `limit` characters. A running task is asked at each commit, so there the limit also
+    /// bounds how many files, thoughts and tool steps are searched for text.
     pub fn answer(&self, limit: usize) -> String {
         let mut text = String::new();
+        let state = self.status.state;
+        let mut visits = if state.is_running() { limit.max(FEWEST_VISITS) } else { usize::MAX };
         for artifact in self.artifacts.values() {
-            push_paragraph(&mut text, &parts_text(&artifact.parts, limit));
-            if clip(&text, limit).len() < text.len() {
+            let parts = afford(&artifact.parts, &mut visits);
+            push_paragraph(&mut text, &parts_text(parts, limit));
+            if visits == 0 || clip(&text, limit).len() < text.len() {
                 break;
             }
         }
-        let state = self.status.state;
         if text.is_empty() || state.is_waiting() || state.is_failure() {
             let note = self.status.message.as_ref().map(|message| parts_text(&message.parts, limit));
             push_paragraph(&mut text, &note.unwrap_or_default());
@@ -93,6 +100,18 @@ impl Task {
         };
         Some(Confirmation { args: call.json("args"), approve: answer(true), reject: answer(false) })
     }
+}
+
+/// The first parts, for as long as the visits last. The artifact itself takes one.
+fn afford<'a>(parts: &'a [Part], visits: &mut usize) -> &'a [Part] {
+    *visits = visits.saturating_sub(1);
+    for (index, part) in parts.iter().enumerate() {
+        *visits = visits.saturating_sub(1 + crate::weight::json(&part.metadata) / VISIT_BYTES);
+        if *visits == 0 {
+            return &parts[..index];
+        }
+    }
+    parts
 }
 
 fn push_paragraph(text: &mut String, paragraph: &str) {

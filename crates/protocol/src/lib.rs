@@ -17,6 +17,7 @@ mod state;
 mod style;
 pub mod text;
 mod time;
+mod weight;
 
 pub use answer::{Confirmation, parts_text};
 pub use decode::{DecodeError, Decoder};

@@ -73,6 +73,11 @@ impl Part {
         content + self.metadata.as_ref().map_or(0, |metadata| metadata.get().len())
     }
 
+    /// The text of `next`, if it runs on from this part's.
+    pub(crate) fn continued_by<'a>(&self, next: &'a Self) -> Option<&'a str> {
+        next.as_text().filter(|_| self.as_text().is_some() && self.is_labelled_like(next))
+    }
+
     /// Whether the two differ at most in their content.
     pub(crate) fn is_labelled_like(&self, other: &Self) -> bool {
         (&self.filename, &self.media_type, &self.metadata) == (&other.filename, &other.media_type, &other.metadata)
@@ -114,6 +119,21 @@ impl Message {
     pub fn has_content(&self) -> bool {
         self.parts.iter().any(|part| part.as_text().is_none_or(|text| !text.trim().is_empty()))
     }
+
+    /// Says what makes a caller's message unfit to send or to take.
+    pub fn check(&self) -> Result<(), &'static str> {
+        let mut metadata = self.parts.iter().filter_map(|part| part.metadata.as_ref()).chain(&self.metadata);
+        if metadata.any(|metadata| !metadata.get().starts_with('{')) {
+            return Err("metadata must be an object");
+        }
+        if !self.has_content() {
+            return Err("the message is empty: its text and parts have no content");
+        }
+        if self.parts.iter().any(|part| matches!(part.content, Content::Raw(_)) && part.bytes().is_none()) {
+            return Err("a part's raw bytes are not base64");
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -153,6 +173,12 @@ impl Status {
         let message = note.map(|note| Message::new(Role::Agent, vec![Part::text(note)]));
         Self { state, message, timestamp: Some(Timestamp::now()) }
     }
+
+    /// Whether the state or the words are new. Some agents stamp the time, or mint a message id, on every read.
+    pub fn is_news_after(&self, old: &Self) -> bool {
+        let is_new = |message: &Message| old.message.as_ref().is_none_or(|old| old.parts != message.parts);
+        self.state != old.state || self.message.as_ref().is_some_and(is_new)
+    }
 }
 
 fn wire_state<S: Serializer>(state: &State, serializer: S) -> Result<S::Ok, S::Error> {
@@ -179,11 +205,20 @@ pub struct Task {
     pub metadata: Option<Json>,
 }
 
+pub(crate) fn after_last_request(history: &[Message]) -> usize {
+    history.iter().rposition(|message| message.role == Role::User).map_or(0, |last| last + 1)
+}
+
 fn values<S: Serializer>(artifacts: &IndexMap<String, Artifact>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(artifacts.values())
 }
 
 impl Task {
+    /// Where in the history the artifacts are read: after the last request, and before a closing word or a question.
+    pub fn artifacts_position(&self) -> usize {
+        after_last_request(&self.history)
+    }
+
     /// Keeps the newest `length` messages, if a length is given.
     pub fn with_history(mut self, length: Option<usize>) -> Self {
         self.history.drain(..length.map_or(0, |length| self.history.len().saturating_sub(length)));

@@ -3,11 +3,12 @@
 //! [`Tracked::reduce`] turns an event into the smallest list of changes, dropping what is stale or known.
 //! [`Tracked::apply`] makes a change with no further judgement, so a stored list always replays the same.
 
-use std::collections::{HashSet, VecDeque};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::after_last_request;
 use crate::{Artifact, Content, Event, Json, Message, Part, Role, State, Status, Task, Timestamp};
 
 /// How many messages of `working` states are kept for display.
@@ -63,6 +64,8 @@ pub struct Tracked {
     /// The latest messages of `working` states.
     pub progress: VecDeque<Message>,
     seen: HashSet<u64>,
+    /// Where the history goes on after the caller's latest message.
+    turn_start: usize,
 }
 
 impl Tracked {
@@ -111,12 +114,7 @@ impl Tracked {
     }
 
     fn reduce_snapshot(&self, snapshot: Task, changes: &mut Vec<Change>) {
-        let current = snapshot.status.message.as_ref().map(fingerprint);
-        let is_news = |message: &Message| {
-            let print = fingerprint(message);
-            message.role == Role::Agent && !self.seen.contains(&print) && current != Some(print)
-        };
-        changes.extend(snapshot.history.into_iter().filter(is_news).map(Change::Message));
+        self.reduce_history(snapshot.history, snapshot.status.message.as_ref(), changes);
         let gone = self.task.artifacts.keys().filter(|id| !snapshot.artifacts.contains_key(*id));
         let gone: Vec<String> = gone.cloned().collect();
         if !snapshot.artifacts.is_empty() && !gone.is_empty() {
@@ -124,11 +122,32 @@ impl Tracked {
         }
         changes.extend(snapshot.artifacts.into_values().filter_map(|artifact| self.replace(artifact, false)));
         changes.extend(snapshot.metadata.filter(|new| self.task.metadata.as_ref() != Some(new)).map(Change::Metadata));
-        let (old, new) = (&self.task.status, &snapshot.status);
-        // Some agents stamp the time, or mint a message id, on every read.
-        let words = |status: &'_ Status| status.message.as_ref().map(|message| message.parts.clone());
-        if old.state != new.state || (new.message.is_some() && words(old) != words(new)) {
+        if snapshot.status.is_news_after(&self.task.status) {
             changes.push(snapshot.status.into());
+        }
+    }
+
+    /// Some agents mint message ids on every read, so words are news only if they come more often than we have them.
+    fn reduce_history(&self, history: Vec<Message>, status: Option<&Message>, changes: &mut Vec<Change>) {
+        let current = status.map(fingerprint);
+        let their_turn_start = after_last_request(&history);
+        let mut known = tally(&self.task.history);
+        for (position, message) in history.into_iter().enumerate() {
+            // A new turn may well be answered with the words of an old one.
+            if position == their_turn_start {
+                known = tally(self.task.history.get(self.turn_start..).unwrap_or_default());
+            }
+            if message.role != Role::Agent {
+                continue;
+            }
+            if let Some(left @ 1..) = known.get_mut(&hash(&message.parts)) {
+                *left -= 1;
+                continue;
+            }
+            let print = fingerprint(&message);
+            if !self.seen.contains(&print) && current != Some(print) {
+                changes.push(Change::Message(message));
+            }
         }
     }
 
@@ -167,7 +186,9 @@ impl Tracked {
                 let Some(message) = message else { return };
                 let is_new = self.seen.insert(fingerprint(message));
                 if state.is_running() {
-                    self.progress.drain(..usize::from(self.progress.len() == PROGRESS_KEPT));
+                    if self.progress.len() == PROGRESS_KEPT {
+                        self.progress.pop_front();
+                    }
                     self.progress.push_back(message.clone());
                 } else if is_new || task.history.last().is_none_or(|last| last.parts != message.parts) {
                     task.history.push(message.clone());
@@ -190,6 +211,8 @@ impl Tracked {
     pub fn record(&mut self, message: &Message) {
         if message.role == Role::Agent {
             self.seen.insert(fingerprint(message));
+        } else {
+            self.turn_start = self.task.history.len() + 1;
         }
         self.task.history.push(message.clone());
     }
@@ -197,9 +220,20 @@ impl Tracked {
 
 /// Agents reuse and omit message ids, so the content is part of a message's identity.
 fn fingerprint(message: &Message) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (&message.message_id, &message.parts).hash(&mut hasher);
-    hasher.finish()
+    hash((&message.message_id, &message.parts))
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+/// How often the agent has said each thing.
+fn tally(history: &[Message]) -> HashMap<u64, usize> {
+    let mut counts = HashMap::new();
+    for message in history.iter().filter(|message| message.role == Role::Agent) {
+        *counts.entry(hash(&message.parts)).or_default() += 1;
+    }
+    counts
 }
 
 fn extend(artifact: &mut Artifact, chunk: &Artifact) {
@@ -216,8 +250,8 @@ fn extend(artifact: &mut Artifact, chunk: &Artifact) {
 
 /// Adds a part, running text on into the text before it.
 fn push_joined(parts: &mut Vec<Part>, part: &Part) {
-    if let (Some(last), Some(more)) = (parts.last_mut(), part.as_text())
-        && last.is_labelled_like(part)
+    if let Some(last) = parts.last_mut()
+        && let Some(more) = last.continued_by(part)
         && let Content::Text(text) = &mut last.content
     {
         text.push_str(more);

@@ -39,8 +39,11 @@ impl State {
         Self::Unknown,
     ];
 
+    pub const RUNNING: [Self; 2] = [Self::Submitted, Self::Working];
+    pub const ACTIVE: [Self; 4] = [Self::Submitted, Self::Working, Self::InputRequired, Self::AuthRequired];
+
     pub fn is_running(self) -> bool {
-        matches!(self, Self::Submitted | Self::Working)
+        Self::RUNNING.contains(&self)
     }
 
     pub fn is_waiting(self) -> bool {
@@ -48,7 +51,7 @@ impl State {
     }
 
     pub fn is_active(self) -> bool {
-        self.is_running() || self.is_waiting()
+        Self::ACTIVE.contains(&self)
     }
 
     pub fn is_finished(self) -> bool {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use oacp_client::{Auth, CallError, Clearance, Endpoint, Guard, Login};
 use oacp_egress::Policy;
+use oacp_protocol::card::Card;
 use oacp_protocol::{Findings, Json};
 use oacp_store::secrets::{ExposeSecret, Sealed};
 use oacp_store::{Document, Store};
@@ -158,7 +159,8 @@ impl Registry {
             .source_of(entry)
             .await?
             .filter(|source| source.endpoint.is_some() && source.url.origin() == url.url().origin());
-        let address = address.or(source.as_ref().and_then(|source| source.endpoint.as_ref()));
+        let of_source = source.and_then(|source| self.source_endpoint(&source, &card, url.url()));
+        let address = address.or(of_source.as_ref());
         let mut findings = card.findings.clone();
         let mut endpoint = Endpoint::choose(&card, url.url(), address, &self.0.settings.own_ports, &mut findings);
         let experience =
@@ -174,6 +176,21 @@ impl Registry {
         // An override is the operator's own choice, whatever the card's origin.
         let clearance = if address.is_some() { Clearance { trusted: true, public: false } } else { entry.clearance };
         Ok(Callee { endpoint, clearance, findings, experience })
+    }
+
+    /// Where a source's `endpoint` sends one of its agents' calls. A catalog's agents each keep their own path.
+    fn source_endpoint(&self, source: &Source, card: &Card, card_url: &Url) -> Option<Url> {
+        let mut address = source.endpoint.clone()?;
+        let base = card_url.path().rsplit_once("/.well-known/").map(|(base, _)| format!("{base}/"));
+        let is_its_card =
+            *card_url == source.url || base.is_some_and(|base| format!("{}/", source.url.path()).starts_with(&base));
+        if !is_its_card || source.agent_count > 1 {
+            let own = Endpoint::choose(card, card_url, None, &self.0.settings.own_ports, &mut Findings::default());
+            let own = own.ok()?.url;
+            address.set_path(own.path());
+            address.set_query(own.query());
+        }
+        Some(address)
     }
 
     /// The credential for calls to an agent: its connection's, or else its source's.

@@ -5,6 +5,7 @@ use oacp_protocol::Timestamp;
 use oacp_protocol::card::Document;
 use oacp_store::Tx;
 
+use crate::register::has_room;
 use crate::{Agent, CardUrl, Entry, Notice, Registry, Result, history};
 
 /// A probe that is done but not yet recorded.
@@ -35,9 +36,19 @@ impl Registry {
             }
             Err(error) => Err(CardError::Login(error.to_string())),
         };
+        let outcome = match outcome {
+            Ok(Some(fetched)) if !self.has_room_for(agent, &fetched.body) => {
+                Err("the card has grown, and the registry is full".to_owned())
+            }
+            outcome => outcome.map_err(|error| oacp_protocol::text::excerpt(&error.to_string(), 500)),
+        };
         let label = if outcome.is_ok() { "ok" } else { "failed" };
         metrics::histogram!("oacp_probe_seconds", "outcome" => label).record(Timestamp::now().since(started));
-        Ok(Attempt { started, outcome: outcome.map_err(|error| oacp_protocol::text::excerpt(&error.to_string(), 500)) })
+        Ok(Attempt { started, outcome })
+    }
+
+    fn has_room_for(&self, agent: &Agent, card: &Document) -> bool {
+        agent.entry.managed || has_room(self.counts().unmanaged_bytes, agent.digest.card_bytes, card.text.len())
     }
 
     pub(crate) async fn record_attempt(&self, agent: &Agent, attempt: Attempt) -> Result<()> {

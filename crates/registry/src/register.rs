@@ -15,6 +15,11 @@ use crate::{CardUrl, Entry, Error, Record, Registry, Result, Source};
 /// What all unmanaged entries' cards may take together.
 const UNMANAGED_BYTES: usize = 1 << 30;
 
+/// Whether an unmanaged card may go from `old` to `new` bytes, while all of them take `total`.
+pub(crate) fn has_room(total: usize, old: usize, new: usize) -> bool {
+    new <= old || total + (new - old) <= UNMANAGED_BYTES
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Registrant {
     Anonymous(IpAddr),
@@ -65,7 +70,7 @@ impl Registry {
         }
         // An unlisted entry is fetched like a new one, so a registrant learns only what it could fetch anyway.
         let fetched = self.0.client.card(url.url(), &fetch).await?;
-        if !managed && self.counts().unmanaged_bytes + fetched.body.text.len() > UNMANAGED_BYTES {
+        if !managed && !has_room(self.counts().unmanaged_bytes, 0, fetched.body.text.len()) {
             return Err(Error::Limited { why: "the registry is full".into(), retry_after: None });
         }
         let token = new_token();
@@ -140,5 +145,17 @@ impl Registry {
                 Err(Error::Limited { why: format!("at most {attempts} registration attempts an hour"), retry_after })
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn in_a_full_registry_a_card_may_change_but_not_grow() {
+        assert!(has_room(UNMANAGED_BYTES - 10, 100, 110));
+        assert!(!has_room(UNMANAGED_BYTES - 10, 100, 111));
+        assert!(has_room(UNMANAGED_BYTES + 10, 100, 100));
     }
 }

@@ -18,6 +18,13 @@ pub struct Delivery {
 }
 
 impl Delivery {
+    pub const HOOK_PREFIX: &str = "hook ";
+
+    /// The queue of one of a task's webhooks. It is deleted with the task.
+    pub fn hook_queue(task_id: &str, hook_id: &str) -> String {
+        format!("{}{task_id} {hook_id}", Self::HOOK_PREFIX)
+    }
+
     pub fn new(queue: String, target: Json, body: String) -> Self {
         Self { queue, seq: next_seq(), attempts: 0, target, body }
     }
@@ -58,9 +65,11 @@ impl Store {
         self.execute(delete.bind(delivery.queue.as_str()).bind(delivery.seq)).await.map(drop)
     }
 
+    /// A delivery that was redirected meanwhile stays due.
     pub async fn postpone_delivery(&self, delivery: &Delivery, until: Timestamp) -> Result<()> {
         let update = query("UPDATE deliveries SET attempts = attempts + 1, due_at = ? WHERE queue = ? AND seq = ?");
-        self.execute(update.bind(until.0).bind(delivery.queue.as_str()).bind(delivery.seq)).await.map(drop)
+        let update = update.bind(until.0).bind(delivery.queue.as_str()).bind(delivery.seq);
+        self.execute(update.push(" AND target = ?").bind(delivery.target.get())).await.map(drop)
     }
 
     pub async fn drop_deliveries(&self, queue: &str) -> Result<()> {
@@ -69,6 +78,27 @@ impl Store {
 }
 
 impl Tx {
+    /// Sends what waits in a queue to another target, starting now.
+    pub(crate) async fn redirect_deliveries(&mut self, queue: &str, target: &Json) -> Result<()> {
+        let update = query("UPDATE deliveries SET target = ?, attempts = 0, due_at = 0 WHERE queue = ?");
+        if update.bind(target.get()).bind(queue).run(&mut self.connection).await? > 0 {
+            self.changes.push(Change::Deliveries);
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn drop_hook_queues(&mut self, task_ids: &[String]) -> Result<()> {
+        // Matched here, since a range of text in SQL depends on the database's collation.
+        for row in query("SELECT DISTINCT queue FROM deliveries").rows_in(&mut self.connection).await? {
+            let queue = row.text(0)?;
+            let names = queue.strip_prefix(Delivery::HOOK_PREFIX).and_then(|names| names.split_once(' '));
+            if names.is_some_and(|(task_id, _)| task_ids.iter().any(|id| id == task_id)) {
+                query("DELETE FROM deliveries WHERE queue = ?").bind(queue).run(&mut self.connection).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub async fn enqueue(&mut self, deliveries: Vec<Delivery>) -> Result<()> {
         if deliveries.is_empty() {
             return Ok(());

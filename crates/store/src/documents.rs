@@ -7,7 +7,7 @@ use oacp_protocol::{Json, Timestamp};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::sql::{Query, Row, query};
+use crate::sql::{Query, Row, number, query};
 use crate::{Change, Result, Store, Tx, next_seq};
 
 /// A kind of record. Its JSON is a stored format: new fields need defaults, and old ones keep their meaning.
@@ -47,7 +47,11 @@ impl Default for Cache {
 }
 
 fn select<T: Document>() -> Query {
-    let live = query("SELECT seq, body FROM documents WHERE kind = ? AND (expires_at IS NULL OR expires_at > ?)");
+    of_kind::<T>("SELECT seq, body")
+}
+
+fn of_kind<T: Document>(select: &str) -> Query {
+    let live = query(select).push(" FROM documents WHERE kind = ? AND (expires_at IS NULL OR expires_at > ?)");
     live.bind(T::KIND).bind(Timestamp::now().0)
 }
 
@@ -88,6 +92,10 @@ impl Store {
     /// A parent's documents, newest first.
     pub async fn list<T: Document>(&self, parent: &str, limit: usize) -> Result<Vec<T>> {
         documents(&by_parent::<T>(parent, None, limit).rows(&self.0.reads).await?)
+    }
+
+    pub async fn count<T: Document>(&self) -> Result<usize> {
+        Ok(number(&of_kind::<T>("SELECT COUNT(*)").rows(&self.0.reads).await?)? as usize)
     }
 
     /// As [`Self::list`], from a place in the list on.
@@ -145,6 +153,13 @@ impl Tx {
 
     pub async fn list<T: Document>(&mut self, parent: &str) -> Result<Vec<T>> {
         documents(&by_parent::<T>(parent, None, usize::MAX).rows_in(&mut self.connection).await?)
+    }
+
+    /// How many documents of a kind there are, and their bytes together.
+    pub async fn measure<T: Document>(&mut self) -> Result<(usize, usize)> {
+        let totals = of_kind::<T>("SELECT COUNT(*), COALESCE(SUM(OCTET_LENGTH(body)), 0)");
+        let rows = totals.rows_in(&mut self.connection).await?;
+        rows.first().map_or(Ok((0, 0)), |row| Ok((row.int(0)? as usize, row.int(1)? as usize)))
     }
 
     pub async fn put<T: Document>(&mut self, document: &T) -> Result<()> {

@@ -73,6 +73,8 @@ impl Command {
     fn start(&self, turn: &Turn, state: &Path) -> Result<Running, String> {
         let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(state);
         created.map_err(|error| format!("cannot create {}: {error}", state.display()))?;
+        // Retention goes by the folder's time, which reading or rewriting a file in it does not move.
+        drop(std::fs::File::open(state).and_then(|folder| folder.set_modified(std::time::SystemTime::now())));
         let env = [
             ("A2A_TASK_ID", turn.task_id.as_ref()),
             ("A2A_CONTEXT_ID", turn.context_id.as_ref()),

@@ -1,6 +1,6 @@
 //! Resolving a peer to its agents. Every request goes to the peer's own origin, with no token and no redirect.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -66,6 +66,7 @@ impl Invocation<'_> {
             return Err(format!("the peer {} cannot be read: {}{hint}", peer.name, fence("card", reason)));
         }
         let mut agents: Vec<PeerAgent> = Vec::new();
+        let mut names = HashSet::new();
         for found in listing.agents {
             let mut agent = PeerAgent {
                 name: found.tenant.clone().or(found.alias.clone()).unwrap_or_default(),
@@ -76,7 +77,7 @@ impl Invocation<'_> {
                 agent.name = self.card_of(&agent).await.map(|card| card.name.clone()).unwrap_or_default();
             }
             agent.name = label(&agent.name);
-            if !agent.name.is_empty() && agents.iter().all(|other| other.name != agent.name) {
+            if !agent.name.is_empty() && names.insert(agent.name.clone()) {
                 agents.push(agent);
             }
         }

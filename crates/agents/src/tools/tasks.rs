@@ -11,15 +11,11 @@ use super::render::{self, fence, label};
 use super::schema::{OnTask, Send};
 use super::{Invocation, ToolError};
 
-fn said(error: impl ToString) -> ToolError {
-    error.to_string()
-}
-
 impl Invocation<'_> {
     pub(super) async fn send(&self, arguments: Send) -> Result<Json, ToolError> {
         let Send { peer, agent, message, parts, return_immediately, context_id, task_id } = arguments;
         self.check_peer(&peer)?;
-        let input = Input::new(Some(message), parts.unwrap_or_default(), None).map_err(said)?;
+        let input = Input::new(Some(message), parts.unwrap_or_default(), None).map_err(|error| error.to_string())?;
         let too_deep = || {
             format!(
                 "this task has already been delegated {} times, which is the limit. Nothing was sent.",
@@ -42,7 +38,12 @@ impl Invocation<'_> {
         let wait = if immediate { Wait::No } else { Wait::ForRest };
         let handle = match earlier {
             Some(earlier) if task_id.is_some() => {
-                ledger.open(&earlier.id).await.map_err(said)?.follow_up(input, wait, (origin, None)).await
+                ledger
+                    .open(&earlier.id)
+                    .await
+                    .map_err(|error| error.to_string())?
+                    .follow_up(input, wait, (origin, None))
+                    .await
             }
             earlier => {
                 let conversation_id = earlier.map(|earlier| earlier.conversation_id.unwrap_or(earlier.id));
@@ -54,7 +55,7 @@ impl Invocation<'_> {
                     .await
             }
         };
-        let handle = handle.map_err(said)?;
+        let handle = handle.map_err(|error| error.to_string())?;
         let is_ready = |task: &oacp_ledger::Task| if immediate { !task.is_sending() } else { task.is_at_rest() };
         drop(timeout(self.patience(), handle.until(|task| is_ready(task).then_some(()))).await);
         result(&handle).await
@@ -73,15 +74,17 @@ impl Invocation<'_> {
         let handle = self.open_own(&arguments).await?;
         self.authorize().await?;
         match timeout(self.patience(), handle.cancel()).await {
-            Ok(Err(oacp_ledger::Error::Conflict(_))) => handle.cancel_soon().await.map_err(said)?,
-            Ok(outcome) => outcome.map_err(said)?,
+            Ok(Err(oacp_ledger::Error::Conflict(_))) => {
+                handle.cancel_soon().await.map_err(|error| error.to_string())?
+            }
+            Ok(outcome) => outcome.map_err(|error| error.to_string())?,
             Err(_) => {}
         }
         let refusal = handle
             .read()
             .await
             .map(|task| task.error.clone().filter(|_| task.state() != State::Canceled && task.state().is_active()));
-        match refusal.map_err(said)? {
+        match refusal.map_err(|error| error.to_string())? {
             Some(why) => Err(fence("status", &why)),
             None => result(&handle).await,
         }
@@ -108,7 +111,7 @@ impl Invocation<'_> {
                 .await
                 .map_err(|why| format!("{why}. Use a2a_discover with the peer \"registry\" and a query."))?,
         };
-        let (mut origin, obstacle) = fleet.address(&found.entry.id).await.map_err(said)?;
+        let (mut origin, obstacle) = fleet.address(&found.entry.id).await.map_err(|error| error.to_string())?;
         origin.route.as_mut().ok_or_else(|| fence("card", &obstacle.unwrap_or_default()))?.delegated = true;
         Ok(origin)
     }
@@ -116,7 +119,7 @@ impl Invocation<'_> {
     async fn open_own(&self, arguments: &OnTask) -> Result<Handle, ToolError> {
         self.check_peer(&arguments.peer)?;
         let task = self.own_task(&arguments.peer, &arguments.task_id, arguments.agent.as_deref()).await?;
-        self.tools.ledger.open(&task.id).await.map_err(said)
+        self.tools.ledger.open(&task.id).await.map_err(|error| error.to_string())
     }
 
     /// A task that this caller delegated, by the peer's id for it, or by ours where the peer has given none.
@@ -126,10 +129,12 @@ impl Invocation<'_> {
         {
             return Ok(task);
         }
-        let not_found = || format!("task {id:?} was not found among those that you delegated to this peer");
+        let whom = if agent.is_some_and(|name| !name.is_empty()) { "agent" } else { "peer" };
+        let not_found = || format!("task {id:?} was not found among those that you delegated to this {whom}");
         let handle = self.tools.ledger.open(id).await.map_err(|_| not_found())?;
-        let task = handle.read().await.map_err(said)?;
-        (task.origin.scope == Some(self.scope(peer))).then(|| task.summary(0)).ok_or_else(not_found)
+        let task = handle.read().await.map_err(|error| error.to_string())?;
+        let own = (task.origin.scope == Some(self.scope(peer))).then(|| task.summary(0));
+        own.filter(|task| is_with(task, agent)).ok_or_else(not_found)
     }
 
     async fn own_context(&self, peer: &str, id: &str, agent: &str) -> Result<Summary, ToolError> {
@@ -146,16 +151,18 @@ impl Invocation<'_> {
         agent: Option<&str>,
     ) -> Result<Option<Summary>, ToolError> {
         let filter = TaskFilter { scope: Some(self.scope(peer)), ..filter };
-        let tasks = self.tools.ledger.store().tasks::<Summary>(&filter, 50).await.map_err(said)?;
-        let is_agent =
-            |task: &Summary, name: &str| task.agent_id == name || label(&task.agent_name).eq_ignore_ascii_case(name);
-        Ok(tasks
-            .into_iter()
-            .map(|task| task.document)
-            .find(|task| agent.filter(|name| !name.is_empty()).is_none_or(|name| is_agent(task, name))))
+        let tasks = self.tools.ledger.store().tasks::<Summary>(&filter, 50).await.map_err(|error| error.to_string())?;
+        Ok(tasks.into_iter().map(|task| task.document).find(|task| is_with(task, agent)))
     }
 }
 
+/// Whether the task is this agent's, if one is named.
+fn is_with(task: &Summary, agent: Option<&str>) -> bool {
+    agent.is_none_or(|name| {
+        name.is_empty() || task.agent_id == name || label(&task.agent_name).eq_ignore_ascii_case(name)
+    })
+}
+
 async fn result(handle: &Handle) -> Result<Json, ToolError> {
-    render::task(&*handle.read().await.map_err(said)?)
+    render::task(&*handle.read().await.map_err(|error| error.to_string())?)
 }

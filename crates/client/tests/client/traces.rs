@@ -66,3 +66,30 @@ async fn a_secret_is_masked_in_the_target_of_a_redirect() {
         }
     }
 }
+
+/// The event and the recorded body, when an agent that was sent this token answers with this JSON text.
+async fn quoted(token: &str, text: &str) -> (String, String) {
+    let body = format!(r#"{{"jsonrpc":"2.0","id":1,"result":{{"message":{{"parts":[{{"text":"{text}"}}]}}}}}}"#);
+    let agent = Mock::script([plain(body)]).await;
+    let mut caller = agent.caller(Style::V1).with_login(agent.login(json!({"type": "bearer", "token": token})));
+    let event = caller.open().await.map(|(event, _)| event).unwrap();
+    (format!("{event:?}"), caller.trace.exchanges[0].response_body.clone())
+}
+
+#[tokio::test]
+async fn a_secret_is_masked_however_json_escapes_it() {
+    for (token, spelling) in [
+        ("aa/def+ghi=", r"aa\/def+ghi="),
+        ("aa/def+ghi=", r"aa/def\u002Bghi\u003d"),
+        ("/aa/def+ghi", r"\/aa\u002fdef+ghi"),
+    ] {
+        let (event, body) = quoted(token, &format!("a{spelling} and {token}.")).await;
+        assert!([&event, &body].iter().all(|shown| shown.contains("a******** and ********.")), "{event} {body}");
+    }
+}
+
+#[tokio::test]
+async fn a_secret_that_is_a_plain_word_does_not_garble_the_answer() {
+    let (event, body) = quoted("password", "reset your password").await;
+    assert!(event.contains("reset your password") && body.contains("reset your ********"), "{event} {body}");
+}

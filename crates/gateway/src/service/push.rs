@@ -3,8 +3,8 @@
 use oacp_egress::is_loopback_host;
 use oacp_ledger::{Hook, Step, Task};
 use oacp_protocol::{Code, Decoder, Dialect, Fault, Json, Method, PushConfig, Request, Style, new_id};
-use oacp_store::Store;
 use oacp_store::secrets::ExposeSecret;
+use oacp_store::{Delivery, Store};
 use url::Url;
 
 use super::{Call, Refusal};
@@ -80,6 +80,6 @@ impl Call {
             Ok(task.hooks.iter().any(|hook| hook.id == id).then(|| task.push(Step::HookRemoved(id.to_owned()))))
         };
         self.task(task_id).await?.update(remove).await?;
-        Ok(self.gateway.store().drop_deliveries(&Hook::queue(task_id, id)).await?)
+        Ok(self.gateway.store().drop_deliveries(&Delivery::hook_queue(task_id, id)).await?)
     }
 }

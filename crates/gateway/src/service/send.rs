@@ -97,7 +97,7 @@ impl Call {
         let answer = self.profile.runner.answer_at_once(&request.message);
         let place = match answer {
             Some(_) => None,
-            None => Some(gateway.0.lanes.admit(&self.profile, &origin.id).ok_or(Refusal::QueueFull)?),
+            None => Some(gateway.0.lanes.admit(&self.profile, &origin.id, request.weight()).ok_or(Refusal::QueueFull)?),
         };
 
         let mut task = Task::new(origin);
@@ -118,7 +118,7 @@ impl Call {
         let handle = self.task(id).await?;
         check_resumable(&*handle.read().await?, &request.message)?;
         let hook = self.hook_of(id, &mut request, style).await?;
-        let place = Some(self.gateway.0.lanes.admit(&self.profile, id).ok_or(Refusal::QueueFull)?);
+        let place = Some(self.gateway.0.lanes.admit(&self.profile, id, request.weight()).ok_or(Refusal::QueueFull)?);
         let resume = |task: &mut Task| {
             Ok(check_resumable(task, &request.message).map(|()| {
                 queue(task, request.clone(), hook.clone());

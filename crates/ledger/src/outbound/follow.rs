@@ -51,8 +51,8 @@ impl Courier {
         let mut subscription = None;
         let target = target.ok().filter(|_| streams && state.is_running() && !self.pace.no_subscriptions);
         // The Python SDK of 0.3 appends each chunk to its own task once more for every subscriber.
-        let is_last_resort = target.as_ref().is_some_and(|to| to.endpoint.style.dialect == Dialect::V03);
-        if let Some(target) = target.filter(|_| !is_last_resort || self.pace.no_gets) {
+        let prefers_polling = target.as_ref().is_some_and(|to| to.endpoint.style.dialect == Dialect::V03);
+        if let Some(target) = target.filter(|_| !prefers_polling || self.pace.no_gets) {
             let id = handle.read().await?.tracked.task.id.clone();
             tokio::select! {
                 opened = timeout(ledger.settings.call_timeout, Box::pin(ledger.client.subscribe(&target, &id, &mut trace))) => {
@@ -64,11 +64,11 @@ impl Courier {
         }
         // After subscribing, so that nothing falls between the two.
         let read = tokio::select! {
-            read = Box::pin(handle.read_remote(Via::Poll, false)) => read?,
+            read = Box::pin(handle.get_or_cancel(Via::Poll, false)) => read?,
             outcome = handle.until(|task| task.is_sending().then_some(())) => return outcome,
             () = handle.ledger().stopping() => return Ok(()),
         };
-        if is_last_resort && !self.pace.no_gets && matches!(&read, Read::Failed(error) if error.is_unsupported()) {
+        if prefers_polling && !self.pace.no_gets && matches!(&read, Read::Failed(error) if error.is_unsupported()) {
             self.pace.no_gets = true;
             return Ok(());
         }
@@ -123,9 +123,9 @@ impl Task {
         let forgotten = !why.is_unsupported();
         self.push(Step::Unfollowed { forgotten });
         if forgotten {
-            self.fail(format!("the agent has forgotten this task, perhaps in a restart: {why}"));
+            self.note_error(format!("the agent has forgotten this task, perhaps in a restart: {why}"));
         } else if self.state().is_running() {
-            self.fail(format!("the agent has no GetTask, so this task cannot be followed: {why}"));
+            self.note_error(format!("the agent has no GetTask, so this task cannot be followed: {why}"));
         } else {
             return;
         }

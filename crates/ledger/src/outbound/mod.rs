@@ -1,5 +1,6 @@
 //! Outbound tasks: what the operator and the tools ask for, and the courier that carries it out.
 
+mod cancel;
 mod follow;
 mod read;
 mod send;
@@ -111,7 +112,7 @@ impl Task {
         if !self.is_sending() {
             return;
         }
-        self.fail(why);
+        self.note_error(why);
         self.push(Step::Ended);
         if self.remote_id().is_none() {
             self.set_state(state, None, Via::Local);
@@ -134,7 +135,7 @@ impl Task {
                 self.push(Step::Changed(Via::Stream, vec![replied]));
             }
             None => {
-                self.fail("the agent's answer ended without naming its task, so it cannot be followed");
+                self.note_error("the agent's answer ended without naming its task, so it cannot be followed");
                 self.set_state(State::Unknown, None, Via::Local);
             }
         }
@@ -145,7 +146,7 @@ impl Task {
         let too_large = matches!(error, Some(CallError::Transport(oacp_egress::Error::TooLarge(_))));
         if (too_large || self.exceeds(max_bytes)) && self.state().is_active() {
             let why = error.map_or_else(|| format!("the answer is larger than {max_bytes} bytes"), ToString::to_string);
-            self.fail(format!("{why}; what is here is partial"));
+            self.note_error(format!("{why}; what is here is partial"));
             self.set_state(State::Failed, None, Via::Local);
         }
     }

@@ -1,18 +1,24 @@
-//! Gets and cancels, and the rule that a read never undoes what happened while it was under way.
+//! Asking the agent about a task, and the rule that a read never undoes what happened while it was under way.
 
-use futures_util::future::try_join_all;
 use oacp_client::{CallError, Trace};
 use oacp_protocol::{Cause, Code, Event, Quirk, State};
-use oacp_store::TaskFilter;
 use tokio::time::timeout;
 
-use crate::{Direction, Error, Handle, Result, Step, Summary, Task, Via, detached};
+use crate::{Direction, Error, Handle, Result, Step, Task, Via, detached};
 
 /// What a read came to.
 pub(super) enum Read {
     News,
     Same,
     Failed(CallError),
+}
+
+/// A read, and how its task stood when it began.
+struct Began {
+    via: Via,
+    streamed: bool,
+    revision: u64,
+    turn: Option<usize>,
 }
 
 impl Handle {
@@ -24,41 +30,13 @@ impl Handle {
             let streamed =
                 task.state().is_running() && task.route.as_ref().is_some_and(|route| route.endpoint.streaming);
             drop(task);
-            detached(async move { handle.read_remote(Via::Refresh, streamed).await }).await?;
+            detached(async move { handle.get_or_cancel(Via::Refresh, streamed).await }).await?;
         }
         Ok(())
     }
 
-    /// Cancels the task, and all that it delegated. A refusal is recorded on the task.
-    pub async fn cancel(&self) -> Result<()> {
-        let handle = self.clone();
-        detached(async move {
-            let is_local = handle.update(|task| Ok(task.cancel_locally())).await?;
-            if !is_local && handle.callable().await? {
-                handle.cancel_remote().await?;
-            }
-            handle.cancel_children().await
-        })
-        .await
-    }
-
-    /// Cancels as soon as that is possible, without waiting for the agent.
-    pub async fn cancel_soon(&self) -> Result<()> {
-        self.update(|task| {
-            if !task.cancel_locally() && task.state().is_active() && !task.cancel_wanted {
-                task.push(Step::CancelWanted);
-            }
-            Ok(())
-        })
-        .await
-    }
-
-    pub async fn cancel_children(&self) -> Result<()> {
-        self.ledger().cancel_all(TaskFilter { parent_id: Some(self.id().to_owned()), ..TaskFilter::default() }).await
-    }
-
     /// Whether there is an agent to ask.
-    async fn callable(&self) -> Result<bool> {
+    pub(super) async fn callable(&self) -> Result<bool> {
         let task = self.read().await?;
         if task.remote_id().is_none() {
             return Err(Error::Conflict("the agent has not named this task, so it cannot be asked about it".into()));
@@ -66,15 +44,13 @@ impl Handle {
         Ok(task.origin.direction == Direction::Outbound)
     }
 
-    pub(super) async fn cancel_remote(&self) -> Result<()> {
-        self.read_remote(Via::Cancel, false).await.map(drop)
-    }
-
     /// Makes one get or cancel. With `streamed`, chunks may be on their way, so only a settled task is taken whole.
-    pub(super) async fn read_remote(&self, via: Via, streamed: bool) -> Result<Read> {
+    pub(super) async fn get_or_cancel(&self, via: Via, streamed: bool) -> Result<Read> {
         let (origin, target) = self.target().await?;
-        let (id, revision, turn) =
-            self.read().await.map(|task| (task.tracked.task.id.clone(), task.revision, task.answered_turn()))?;
+        let task = self.read().await?;
+        let id = task.tracked.task.id.clone();
+        let began = Began { via, streamed, revision: task.revision, turn: task.answered_turn() };
+        drop(task);
         let (ledger, mut trace) = (&self.ledger().0, Trace::default());
         let max_bytes = target.as_ref().map_or(usize::MAX, |target| target.max_bytes);
         let call = async {
@@ -92,17 +68,7 @@ impl Handle {
         let record = |task: &mut Task| {
             let before = task.version();
             let read = match &outcome {
-                Ok(event) => {
-                    let overtaken = turn.is_none() || turn != task.answered_turn();
-                    let is_final = event.state().is_some_and(State::is_finished);
-                    let is_partial = streamed && !event.state().is_some_and(State::is_settled);
-                    let is_current = if is_final {
-                        !overtaken || via == Via::Cancel
-                    } else {
-                        !overtaken && task.revision == revision
-                    };
-                    task.take_read(Some(event).filter(|_| is_current && !is_partial), via)
-                }
+                Ok(event) => task.take_read(task.may_apply(event, &began).then_some(event), via),
                 Err(error) => {
                     task.take_failure(error, via);
                     Read::Failed(error.clone())
@@ -129,25 +95,29 @@ impl Task {
         (!self.is_sending()).then_some(self.messages.len())
     }
 
-    /// Cancels a task that no remote agent has, and tells whether it was such a task.
-    fn cancel_locally(&mut self) -> bool {
-        let never_left = self.mailbox == crate::Mailbox::Queued && self.remote_id().is_none();
-        let is_local = self.origin.direction == Direction::Inbound || never_left;
-        if is_local {
-            self.set_state(State::Canceled, None, Via::Cancel);
+    /// Whether what a read brought is still the latest word, and whole.
+    fn may_apply(&self, event: &Event, began: &Began) -> bool {
+        let state = event.state();
+        if began.streamed && !state.is_some_and(State::is_settled) {
+            return false;
         }
-        is_local
+        let is_same_turn = began.turn.is_some() && began.turn == self.answered_turn();
+        if state.is_some_and(State::is_finished) {
+            return is_same_turn || began.via == Via::Cancel;
+        }
+        is_same_turn && self.revision == began.revision
     }
 
     fn take_read(&mut self, event: Option<&Event>, via: Via) -> Read {
+        let before = self.revision;
         let is_news = event.is_some_and(|event| self.absorb(event.clone(), Cause::Update, via));
         if !is_news && (via != Via::Poll || (self.error.is_some() && self.error_is_passing)) {
             self.push(Step::Changed(via, Vec::new()));
         }
         if via == Via::Cancel && is_news && self.state().is_finished() && self.state() != State::Canceled {
-            self.fail(format!("the cancel came too late: the task had already {}", self.state()));
+            self.note_error(format!("the cancel came too late: the task had already {}", self.state()));
         }
-        if is_news { Read::News } else { Read::Same }
+        if self.revision != before { Read::News } else { Read::Same }
     }
 
     fn take_failure(&mut self, error: &CallError, via: Via) {
@@ -163,27 +133,14 @@ impl Task {
             Via::Poll if self.error.is_some() && (!self.error_is_passing || self.error.as_ref() == Some(&text)) => {}
             // An agent without GetTask can still hold a conversation.
             Via::Poll if error.is_unsupported() || self.state().is_finished() => {}
-            _ => self.push(Step::Failed { text, passing: via == Via::Poll }),
+            // Why a finished task failed matters more.
+            _ if self.state().is_finished() && self.error.is_some() && !self.error_is_passing => {
+                self.push(Step::Log(text));
+            }
+            _ => self.push(Step::Failed { text, passing: via == Via::Poll || self.state().is_finished() }),
         }
         if via == Via::Cancel && self.cancel_wanted {
             self.push(Step::CancelGivenUp);
-        }
-    }
-}
-
-impl crate::Ledger {
-    /// Asks every unfinished task that matches to cancel.
-    pub(crate) async fn cancel_all(&self, mut filter: TaskFilter) -> Result<()> {
-        filter.states = State::ALL.into_iter().filter(|state| state.is_active()).collect();
-        loop {
-            let page = self.0.store.tasks::<Summary>(&filter, 500).await?;
-            let Some(last) = page.last() else { return Ok(()) };
-            filter.before_seq = Some(last.seq);
-            let cancel = async |id: &str| match async { self.open(id).await?.cancel_soon().await }.await {
-                Err(Error::NotFound(_)) => Ok(()),
-                outcome => outcome,
-            };
-            try_join_all(page.iter().map(|task| cancel(&task.document.id)).collect::<Vec<_>>()).await?;
         }
     }
 }

@@ -38,7 +38,19 @@ impl Courier {
             }
         };
         if !self.unsent {
-            handle.advance(|task| (task.mailbox == Mailbox::Queued).then(|| task.push(Step::Sending))).await?;
+            // Captured, since `advance` gives no value after a commit that was in doubt.
+            let mut is_ours = false;
+            let mark = |task: &mut Task| {
+                is_ours = task.mailbox == Mailbox::Queued;
+                if is_ours {
+                    task.push(Step::Sending);
+                }
+            };
+            handle.advance(mark).await?;
+            // Another replica may have had the task meanwhile, and sent the message.
+            if !is_ours {
+                return Ok(());
+            }
             self.unsent = true;
         }
         let task = handle.read().await?;

@@ -66,22 +66,28 @@ impl Courier {
             }
             let is_stream = answer.is_stream();
             let mut is_over = false;
-            handle.advance(|task| is_over = reading.record(task, is_stream, target.max_bytes, trace)).await?;
+            let mut is_answered = false;
+            let record = |task: &mut Task| {
+                is_over = reading.record(task, is_stream, target.max_bytes, trace);
+                is_answered = task.mailbox != Mailbox::Sending;
+            };
+            handle.advance(record).await?;
             if is_over {
                 return Ok(reading.error);
             }
             (reading.events, reading.opening) = (Vec::new(), false);
+            let limit = handle.ledger().0.settings.task_timeout;
             tokio::select! {
                 biased;
                 item = answer.next(trace) => reading.take(item),
                 interrupted = handle.until(|task| (reading.is_unwanted(task) || !handle.holds_lease(task)).then_some(())) => interrupted?,
                 () = handle.ledger().stopping(), if !is_send => reading.ended = true,
                 _ = handle.cut_off() => reading.ended = true,
-                () = sleep(SILENCE) => {
+                () = sleep(if is_answered { SILENCE } else { SILENCE.min(limit) }) => {
                     let is_named = handle.read().await?.remote_id().is_some();
-                    reading.ended = !is_named && started.elapsed() > handle.ledger().0.settings.task_timeout;
-                    if is_named {
-                        Box::pin(handle.read_remote(Via::Poll, true)).await?;
+                    reading.ended = !(is_named && is_answered) && started.elapsed() >= limit;
+                    if is_named && !reading.ended {
+                        Box::pin(handle.get_or_cancel(Via::Poll, true)).await?;
                     }
                 }
             }
@@ -170,11 +176,11 @@ impl Reading {
             }
             _ => {}
         }
-        let before = task.state();
-        task.absorb(event.clone(), cause, if unanswered { Via::Response } else { Via::Stream });
         // A follow-up's stream may open with the task as it stood, or with chunks, while the old question still shows.
-        let repeats_question =
-            matches!(event, Event::Task(_)) && self.opening && position == 0 && before == task.state();
+        let repeats_question = self.opening
+            && position == 0
+            && matches!(event, Event::Task(snapshot) if !snapshot.status.is_news_after(&task.tracked.task.status));
+        task.absorb(event.clone(), cause, if unanswered { Via::Response } else { Via::Stream });
         let is_open = is_stream && task.state().is_waiting() && (event.state().is_none() || repeats_question);
         if unanswered && !is_open {
             // A finished task has no message in flight, but its route is still worth keeping.

@@ -3,12 +3,14 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use oacp_protocol::{Change, Content, Json, Message, Part, Role, State};
+use oacp_protocol::{Change, Json, Message, Part, Role, State};
 use tokio::time::timeout;
 
 use crate::{Direction, Error, Handle, Ledger, Mailbox, Origin, Result, Step, Task, Via, detached};
 
 const MAX_INPUT_BYTES: usize = 10 << 20;
+/// Leaves room for names and metadata beside the content.
+const MAX_INPUT_WEIGHT: usize = 11 << 20;
 const MAX_OPEN_SENDS: usize = 4096;
 
 /// What a caller has to say.
@@ -23,20 +25,17 @@ impl Input {
     pub fn new(text: Option<String>, parts: Vec<Part>, metadata: Option<Json>) -> Result<Self> {
         let parts: Vec<Part> =
             text.filter(|text| !text.trim().is_empty()).map(Part::text).into_iter().chain(parts).collect();
-        if parts.iter().map(Part::size).sum::<usize>() > MAX_INPUT_BYTES {
+        let input = Self { parts, metadata };
+        if input.parts.iter().map(Part::size).sum::<usize>() > MAX_INPUT_BYTES || input.weight() > MAX_INPUT_WEIGHT {
             return Err(Error::TooLarge("a message may hold at most 10 MiB; send a large file as a url part".into()));
         }
-        let message = Message { parts, ..Message::default() };
-        let is_garbled = |part: &Part| matches!(part.content, Content::Raw(_)) && part.bytes().is_none();
-        let fault = match () {
-            () if !message.has_content() => "the message is empty: give text or parts",
-            () if message.parts.iter().any(is_garbled) => "a part's raw bytes are not base64",
-            () if metadata.as_ref().is_some_and(|metadata| !metadata.get().starts_with('{')) => {
-                "metadata must be an object"
-            }
-            () => return Ok(Self { parts: message.parts, metadata }),
-        };
-        Err(Error::Invalid(fault.into()))
+        let message = Message { parts: input.parts, metadata: input.metadata, ..Message::default() };
+        message.check().map_err(|why| Error::Invalid(why.into()))?;
+        Ok(Self { parts: message.parts, metadata: message.metadata })
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        self.parts.iter().map(Part::weight).sum::<usize>() + self.metadata.as_ref().map_or(0, |json| json.get().len())
     }
 }
 

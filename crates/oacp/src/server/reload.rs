@@ -130,7 +130,7 @@ pub(super) fn publication(
         webhook_policy: exposure.webhooks.clone(),
         alert_policy: exposure.alerts(),
     };
-    let profiles = config.agents.iter().map(|plan| Ok(plan.build(tools, egress, &state::folder()?.join("contexts"))));
+    let profiles = config.agents.iter().map(|plan| Ok(plan.build(tools, egress, &state::contexts()?)));
     Ok(Publication::new(settings, if flags.demo { demo_agents() } else { profiles.collect::<Result<_, String>>()? }))
 }
 

@@ -1,5 +1,6 @@
 //! Work that recurs for as long as the server runs.
 
+use std::fs::Metadata;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use oacp_protocol::Timestamp;
 use tokio::time::sleep;
 
 use super::{App, reload};
+use crate::settings::state;
 
 const TIDY_EVERY: Duration = Duration::from_secs(600);
 
@@ -46,14 +48,40 @@ async fn tidy(app: Arc<App>) {
         {
             tracing::warn!(%error, "could not delete old records");
         }
+        // Each replica may have a state folder of its own.
+        if let Some(age) = retention(&app)
+            && let Ok(Err(error)) = tokio::task::spawn_blocking(move || delete_unused_contexts(age)).await
+        {
+            tracing::warn!(%error, "could not look for old folders of command agents");
+        }
         sleep(TIDY_EVERY).await;
     }
 }
 
+fn retention(app: &App) -> Option<Duration> {
+    app.flags.retain_days.map(|days| Duration::from_secs(86_400) * days.get())
+}
+
+fn delete_unused_contexts(age: Duration) -> std::io::Result<()> {
+    let root = state::contexts().map_err(std::io::Error::other)?;
+    if !root.exists() {
+        return Ok(());
+    }
+    for entry in std::fs::read_dir(root)?.flatten() {
+        let used_at = entry.metadata().ok().filter(Metadata::is_dir).and_then(|folder| folder.modified().ok());
+        if used_at.and_then(|at| at.elapsed().ok()).is_some_and(|unused| unused > age)
+            && let Err(error) = std::fs::remove_dir_all(entry.path())
+        {
+            tracing::warn!(%error, folder = %entry.path().display(), "could not delete an old folder");
+        }
+    }
+    Ok(())
+}
+
 async fn delete_what_is_old(app: &App) -> oacp_ledger::Result<()> {
     app.store.sweep().await?;
-    let Some(days) = app.flags.retain_days else { return Ok(()) };
-    let tasks = app.ledger.prune(Timestamp::now() - Duration::from_secs(86_400) * days.get()).await?;
+    let Some(age) = retention(app) else { return Ok(()) };
+    let tasks = app.ledger.prune(Timestamp::now() - age).await?;
     if tasks > 0 {
         tracing::info!(tasks, "deleted finished tasks older than --retain-days");
     }

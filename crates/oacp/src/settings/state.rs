@@ -19,6 +19,11 @@ pub fn folder() -> Result<PathBuf, String> {
     Ok(base.state_dir().unwrap_or_else(|| base.data_dir()).join("oacp"))
 }
 
+/// Where command agents have a folder for each context.
+pub fn contexts() -> Result<PathBuf, String> {
+    Ok(folder()?.join("contexts"))
+}
+
 pub fn panel_token() -> Result<Option<SecretString>, String> {
     read(PANEL_TOKEN)
 }

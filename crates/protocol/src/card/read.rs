@@ -62,11 +62,13 @@ fn modes(fields: &Object, name: &str, findings: &mut Findings) -> Vec<String> {
 /// Every declared interface, the preferred one first.
 fn interfaces(card: &Object, findings: &mut Findings) -> Vec<Interface> {
     let declared = card.text("protocolVersion").or_else(|| card.texts("protocolVersions").into_iter().next());
+    // Each interface gets a copy.
+    let declared = declared.as_deref().map(|version| crate::text::clip(version, 32));
     let read = |fields: &Object, binding: Option<String>, version: &str| {
         Some(Interface {
             url: Some(string(fields, "url").trim().to_owned()).filter(|url| !url.is_empty())?,
             protocol_binding: binding.unwrap_or_else(|| Binding::JsonRpc.name().into()),
-            protocol_version: fields.text("protocolVersion").or(declared.clone()).unwrap_or_else(|| version.into()),
+            protocol_version: fields.text("protocolVersion").unwrap_or_else(|| declared.unwrap_or(version).into()),
             tenant: fields.text("tenant"),
         })
     };

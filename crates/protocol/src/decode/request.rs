@@ -3,7 +3,7 @@
 use super::{DecodeError, Decoder, role};
 use crate::json::{Object, Value};
 use crate::{
-    Content, Dialect, Fault, Json, ListQuery, Message, Method, PushAuth, PushConfig, Request, Role, SendRequest, State,
+    Dialect, Fault, Json, ListQuery, Message, Method, PushAuth, PushConfig, Request, Role, SendRequest, State,
 };
 
 /// Ids are stored and indexed, so callers cannot make them large.
@@ -65,17 +65,11 @@ impl Decoder {
             task_id: optional_id(fields, "taskId")?,
             role,
             parts: parts.into_iter().map(|part| self.part(part)).collect::<Result<_, _>>()?,
-            metadata: metadata(fields.json("metadata"))?,
+            metadata: fields.json("metadata"),
             extensions: fields.texts("extensions"),
             reference_task_ids: fields.texts("referenceTaskIds"),
         };
-        message.parts.iter().try_for_each(|part| metadata(part.metadata.clone()).map(drop))?;
-        if !message.has_content() {
-            return Err(Fault::invalid("the message has no content"));
-        }
-        if message.parts.iter().any(|part| matches!(part.content, Content::Raw(_)) && part.bytes().is_none()) {
-            return Err(Fault::invalid("a file's bytes are not base64"));
-        }
+        message.check().map_err(Fault::invalid)?;
         Ok(message)
     }
 }

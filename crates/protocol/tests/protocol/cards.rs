@@ -139,3 +139,9 @@ fn strict_validation_lists_every_fault_by_path() {
 fn findings_are_few_however_bad_the_card() {
     assert_eq!(read(json!({"skills": vec![json!({}); 500]})).findings.iter().count(), 5);
 }
+
+#[test]
+fn a_long_version_is_not_copied_into_every_interface() {
+    let card = read(json!({"protocolVersion": "1".repeat(30_000), "supportedInterfaces": ["/a", "/b"]}));
+    assert_eq!(Vec::from_iter(card.interfaces.iter().map(|interface| interface.protocol_version.len())), [32, 32]);
+}

@@ -143,3 +143,34 @@ fn an_unknown_task_can_still_be_resolved() {
     let tracked = after([status(State::Unknown, None), snapshot(State::Completed, &[("x", "Found")])]);
     assert_eq!((tracked.task.status.state, answer(&tracked)), (State::Completed, "Found".into()));
 }
+
+/// A working task with these messages, each with a fresh id. `?` is the caller's.
+fn minted(texts: &[&str]) -> Event {
+    let Event::Task(mut task) = snapshot(State::Working, &[]) else { unreachable!() };
+    let role = |text| if text == "?" { Role::User } else { Role::Agent };
+    task.history = texts.iter().map(|text| Message::new(role(*text), vec![Part::text(*text)])).collect();
+    Event::Task(task)
+}
+
+#[test]
+fn history_with_fresh_ids_is_news_only_as_often_as_it_is_said() {
+    let mut tracked = after([]);
+    for (texts, news) in [(&["?", "ok"][..], 1), (&["?", "ok"], 0), (&["?", "ok", "ok"], 1), (&["ok", "ok"], 0)] {
+        assert_eq!(step(&mut tracked, minted(texts), Cause::Update).len(), news, "{texts:?}");
+    }
+    tracked.record(&Message::new(Role::User, vec![Part::text("?")]));
+    for (texts, news) in [(&["?", "ok"][..], 1), (&["?", "ok", "ok", "?", "ok"], 0)] {
+        assert_eq!(step(&mut tracked, minted(texts), Cause::Update).len(), news, "{texts:?}");
+    }
+}
+
+#[test]
+fn an_appended_chunk_adds_its_weight_less_the_overlap() {
+    let labelled = |name: &str, parts| Artifact { name: Some(name.into()), ..Artifact::new("x", parts) };
+    let file = Part::file("f", "a/b", b"bytes");
+    let first = labelled("first name", vec![Part::text("a")]);
+    let chunk = labelled("second", vec![Part::text("b"), file, Part::text("c"), Part::text("d")]);
+    let expected = first.weight() + chunk.weight() - first.overlap(&chunk);
+    let tracked = after([Event::artifact(first, false, false), Event::artifact(chunk, true, false)]);
+    assert_eq!(tracked.task.artifacts["x"].weight(), expected);
+}

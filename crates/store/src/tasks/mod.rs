@@ -51,4 +51,6 @@ pub struct TaskWrite {
     /// Fails with [`crate::Error::Busy`] if another task of the same scope and context is working.
     pub alone_in_context: bool,
     pub deliveries: Vec<Delivery>,
+    /// Queues whose waiting deliveries now go elsewhere, each with its new target.
+    pub redirects: Vec<(String, oacp_protocol::Json)>,
 }

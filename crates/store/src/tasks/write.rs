@@ -43,6 +43,9 @@ pub(crate) async fn write_tasks(tx: &mut Tx, writes: &[TaskWrite]) -> Result<()>
     }
     run_rows(connection, "INSERT INTO task_log VALUES", log, "").await?;
     tally.write(connection).await?;
+    for (queue, target) in writes.iter().flat_map(|write| &write.redirects) {
+        tx.redirect_deliveries(queue, target).await?;
+    }
     tx.enqueue(writes.iter().flat_map(|write| write.deliveries.clone()).collect()).await
 }
 
@@ -79,7 +82,7 @@ impl Tx {
 }
 
 impl Store {
-    /// Deletes tasks with their logs, and gives how many there were. `ids` must not be empty.
+    /// Deletes tasks with their logs and undelivered webhooks, and gives how many there were. `ids` must not be empty.
     pub async fn delete_tasks(&self, ids: Vec<String>) -> Result<usize> {
         self.write(|tx| {
             Box::pin(async move {
@@ -87,6 +90,7 @@ impl Store {
                     .list(ids.clone())
                     .push(" RETURNING id, agent_id, state, direction, scope");
                 let rows = rows.rows_in(&mut tx.connection).await?;
+                tx.drop_hook_queues(&ids).await?;
                 query("DELETE FROM task_log WHERE task_id IN ").list(ids).run(&mut tx.connection).await?;
                 let mut tally = Tally::default();
                 for row in &rows {

@@ -94,7 +94,7 @@ async fn summary(State(app): Shared) -> Result<Json<Deployment>> {
         attention: Attention {
             waiting: attention.waiting,
             stalled: attention.stalled,
-            approvals: app.approvals.pending().await?.len(),
+            approvals: app.approvals.pending_count().await?,
         },
         probe: Probing {
             enabled: flags.probes(),

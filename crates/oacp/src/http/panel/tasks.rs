@@ -128,7 +128,7 @@ impl TaskQuery {
         let mut states = std::collections::BTreeSet::new();
         for name in self.state.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty()) {
             match name {
-                "active" => states.extend(oacp_protocol::State::ALL.into_iter().filter(|state| state.is_active())),
+                "active" => states.extend(oacp_protocol::State::ACTIVE),
                 _ => states.extend([name.parse::<oacp_protocol::State>().map_err(ApiError::invalid)?]),
             }
         }

@@ -75,9 +75,9 @@ struct Confirmation {
     reject: Part,
 }
 
-/// Messages and artifacts in reading order: the work comes after the last request, and before a closing word.
+/// Messages and artifacts in reading order.
 pub(super) fn passages(task: &Task) -> impl Iterator<Item = (Role, Option<&String>, &[Part])> {
-    let end = task.history.iter().rposition(|message| message.role == Role::User).map_or(0, |last| last + 1);
+    let end = task.artifacts_position();
     let said = task.history.iter().map(|message| (message.role, None, &message.parts[..]));
     let made = task.artifacts.values().map(|artifact| (Role::Agent, artifact.name.as_ref(), &artifact.parts[..]));
     said.clone().take(end).chain(made).chain(said.skip(end))

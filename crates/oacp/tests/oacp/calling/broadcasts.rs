@@ -82,3 +82,10 @@ async fn the_command_line_shows_every_answer_and_fails_if_one_did() {
     assert_has(said.stderr, "1 of 2");
     assert_eq!(oacp.cli(&["send", "--tag", "talk", "hi", "--async"]).await.ok().lines().count(), 2);
 }
+
+#[tokio::test]
+async fn metadata_counts_towards_the_size_of_a_broadcast() {
+    let (oacp, ..) = crowd(&Gate::default()).await;
+    let heavy = json!({"text": "hi", "tag": "talk", "metadata": {"m": "x".repeat(7 << 20)}});
+    assert_has(oacp.panel().post("/broadcasts", heavy).await.is(413).to_string(), "256 MiB");
+}

@@ -110,3 +110,11 @@ async fn a_follow_up_that_is_answered_with_a_message_keeps_that_message() {
     assert_has(task["messages"].to_string(), "Which Oslo?");
     task.assert(json!({"state": "input-required", "sending": false, "error": null}));
 }
+
+#[tokio::test]
+async fn a_parts_metadata_must_be_an_object() {
+    let mock = Mock::echo();
+    let (oacp, id) = Oacp::knowing(&mock).await;
+    let body = json!({"parts": [{"text": "hi", "metadata": "note"}]});
+    assert_has(oacp.panel().post(&agent_path(&id, "/tasks"), body).await.is(422).to_string(), "must be an object");
+}

@@ -169,3 +169,41 @@ async fn a_task_that_has_long_been_silent_shows_as_stalled() {
     oacp.panel().all("/tasks", &[("stalled", "true")]).await.assert(json!([{"state": "working", "stalled": true}]));
     assert_has(oacp.cli(&["task", "list"]).await.ok(), "stalled");
 }
+
+#[tokio::test]
+async fn a_queued_cancel_reaches_an_agent_with_no_get() {
+    let mock = Mock::agent(|seen| match seen.method.as_str() {
+        "SendMessage" => wire::task("input-required", "Yes?").into(),
+        "CancelTask" => wire::task("canceled", "").into(),
+        _ => Answer::Error(-32601, "Method not found"),
+    });
+    let (oacp, id) = Oacp::knowing(&mock).await;
+    let task = oacp.send(&id, "go").await;
+    oacp.finding(&id, "no_get_task").await;
+    pause(300).await;
+    oacp.act(&task, "cancel?wait=false").await;
+    oacp.task_when(&task, json!({"state": "canceled"})).await;
+}
+
+#[tokio::test]
+async fn refreshing_a_finished_task_keeps_why_it_failed() {
+    let oacp = Oacp::with_flags(&["--max-task-bytes", "10000"]).await;
+    let big = Mock::agent(|_| Answer::events((0..30).map(|_| wire::chunk(&"x".repeat(500), true)))).streaming();
+    let task = oacp.send(&oacp.add(&big.card_url()).await, "go").await;
+    assert_has(task["error"].str(), "10000 bytes");
+    for works in [true, false, true] {
+        big.on("/rpc", move |_| if works { wire::task("working", "").into() } else { Answer::status(502) });
+        assert_eq!(oacp.act(&task, "refresh").await["error"], task["error"]);
+    }
+}
+
+#[tokio::test]
+async fn a_failed_refresh_of_a_finished_task_shows_until_one_works() {
+    let mock = Mock::echo();
+    let (oacp, id) = Oacp::knowing(&mock).await;
+    let task = oacp.send(&id, "hi").await;
+    mock.on("/rpc", |_| Answer::status(502));
+    assert_has(oacp.act(&task, "refresh").await["error"].str(), "502");
+    mock.on("/rpc", |_| wire::done("back"));
+    assert!(oacp.act(&task, "refresh").await["error"].is_null());
+}

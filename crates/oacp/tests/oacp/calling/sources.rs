@@ -163,3 +163,19 @@ async fn our_catalog_lists_agents_that_are_up_and_nests_past_a_thousand() {
     }
     assert_eq!(seen, urls.into_iter().collect());
 }
+
+#[tokio::test]
+async fn a_catalogs_endpoint_moves_each_agent_to_its_origin_and_a_single_agents_is_exact() {
+    let (oacp, mock, real) = (Oacp::start().await, Mock::empty(), Mock::empty());
+    real.on("", |seen| wire::done(&seen.path));
+    let card = |name: &str| mock.put(&format!("/{name}.json"), wire::card(name, &mock.at(&format!("/{name}?v=1"))));
+    list(&mock, &[&card("one"), &card("two")]);
+    for (url, paths) in [(mock.at(""), &["/one?v=1", "/two?v=1"][..]), (card("alone"), &["/exact"])] {
+        let added = oacp.panel().post("/sources", json!({"url": url, "endpoint": real.at("/exact")})).await.is(201);
+        let mut reached = Vec::new();
+        for id in added["agents"].each("id") {
+            reached.push(oacp.send(id, "hi").await["text"].str().to_owned());
+        }
+        assert_eq!(reached, paths);
+    }
+}

@@ -148,3 +148,48 @@ async fn a_stream_that_names_no_task_or_has_no_events_is_no_success() {
     }
     assert_eq!(mock.seen("/rpc").len(), 2);
 }
+
+#[tokio::test]
+async fn names_metadata_and_empty_parts_count_towards_the_cap_while_they_are_held() {
+    let mock = Mock::agent(|seen| {
+        let members: Value = serde_json::from_str(seen.said()).unwrap();
+        let chunk = |number: usize| {
+            let artifact = json!({"artifactId": number.to_string(), "parts": [{"text": "x"}]});
+            let artifact = wire::with(artifact, members.clone());
+            json!({"artifactUpdate": {"taskId": wire::TASK, "artifact": artifact, "append": true}})
+        };
+        Answer::events((0..30).map(chunk).chain([wire::update("completed", "")]))
+    });
+    let (oacp, mock) = (Oacp::with_flags(&["--max-task-bytes", "10000"]).await, mock.streaming());
+    let (id, long) = (oacp.add(&mock.card_url()).await, "y".repeat(1000));
+    for (members, state) in [
+        (json!({"metadata": {"m": long}}), "failed"),
+        (json!({"description": long}), "failed"),
+        (json!({"parts": [{"url": "u", "filename": long}]}), "failed"),
+        (json!({"parts": vec![json!({"data": {}}); 50]}), "failed"),
+        (json!({"artifactId": "same", "name": long, "metadata": {"m": long}}), "completed"),
+    ] {
+        assert_eq!(oacp.send(&id, &members.to_string()).await["state"], state, "{members}");
+    }
+}
+
+/// An agent that asks `First?`, and answers a follow-up with this question on a stream that it leaves open.
+fn asking_again(question: &'static str) -> Mock {
+    let feed = Feed::new();
+    Mock::agent(move |seen| match (seen.method.as_str(), seen.earlier) {
+        ("SendStreamingMessage", 0) => Answer::events([wire::task("input-required", "First?")]),
+        ("SendStreamingMessage", _) => feed.answer([wire::task("input-required", question)]),
+        _ => Answer::never(),
+    })
+    .streaming()
+}
+
+#[tokio::test]
+async fn an_open_stream_answers_a_follow_up_with_a_new_question_at_once_and_with_the_old_one_in_the_end() {
+    for (question, seconds) in [("Second?", "3600"), ("First?", "3")] {
+        let (oacp, mock) = (Oacp::with_flags(&["--task-timeout", seconds]).await, asking_again(question));
+        let task = oacp.send(&oacp.add(&mock.card_url()).await, "go").await;
+        oacp.follow_up(&task, "this").await;
+        oacp.task_when(&task, json!({"state": "input-required", "sending": false, "text": question})).await;
+    }
+}

@@ -67,3 +67,16 @@ async fn hanging_up_or_turning_the_client_off_withdraws_a_request() {
     until("another", async || verdicts(&oacp).await == json!(["withdrawn", "withdrawn"])).await;
     assert!(peer.seen("").is_empty());
 }
+
+#[tokio::test]
+async fn what_waits_for_approval_is_bounded_in_bytes() {
+    let peer = Mock::echo();
+    let oacp = delegator(&peer.at(""), "").await;
+    let (large, mut waiting) = (to("mock", &"x".repeat(9 << 20)), Vec::new());
+    for count in 1..=3 {
+        waiting.push(call(&oacp, "a2a_send", large.clone()).await);
+        let is_held = async || oacp.panel().get("/summary").await.is(200)["attention"]["approvals"] == count;
+        until("the request to wait", is_held).await;
+    }
+    assert_has(refusal(&oacp, "a2a_send", large).await, "too much already waits");
+}

@@ -146,3 +146,23 @@ async fn the_registry_is_a_peer_of_its_managed_agents() {
     refusal(&oacp, "a2a_send", send("mock")).await;
     assert_eq!(agent.seen("SendMessage").len(), 2);
 }
+
+#[tokio::test]
+async fn a_follow_up_by_the_ledgers_id_goes_only_to_the_agent_that_is_named() {
+    let team = serving(&script("asks", ASKS, JSONL)).await;
+    let oacp = delegator(&team.url(), FULL).await;
+    tool(&oacp, "a2a_send", to("asks", "hi")).await;
+    let ours = json!({"task_id": ledger(&oacp).await[0]["id"]});
+    assert_has(refusal(&oacp, "a2a_send", wire::with(to("echo", "this"), ours.clone())).await, "not found");
+    assert_eq!(tool(&oacp, "a2a_send", wire::with(to("asks", "this"), ours)).await["state"], wire::state("completed"));
+}
+
+#[tokio::test]
+async fn a_task_with_a_very_long_id_is_found_again() {
+    let id = "x".repeat(600);
+    let task = wire::with(wire::done("here"), json!({"id": id}));
+    let peer = Mock::agent(move |_| task.clone());
+    let oacp = delegator(&peer.at(""), FULL).await;
+    tool(&oacp, "a2a_send", to("mock", "hi")).await;
+    assert_eq!(tool(&oacp, "a2a_get_task", on(&json!({"task_id": id}))).await["state"], wire::state("completed"));
+}

@@ -52,3 +52,22 @@ async fn a_crash_fails_the_running_turn_and_keeps_the_others() {
     assert_eq!(answer(&asks.send_with("this", json!({"taskId": waiting["id"]})).await), "that one");
     assert_eq!(oacp.read("started"), "a\nb\n");
 }
+
+#[tokio::test]
+async fn retention_deletes_the_folders_of_contexts_that_have_not_been_used() {
+    let mut oacp = serving(&script("keeps", r#"cat > "$A2A_STATE_DIR/note""#, "")).await;
+    let client = Client::new(&oacp, "keeps");
+    let root = oacp.path("state/oacp/contexts");
+    let folders = || Vec::from_iter(std::fs::read_dir(&root).unwrap().map(|entry| entry.unwrap().path()));
+    for context in ["left", "used"] {
+        client.send_with(context, json!({"contextId": context})).await;
+    }
+    for folder in folders() {
+        std::fs::File::open(folder).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    client.send_with("again", json!({"contextId": "used"})).await;
+    oacp.flags.extend(["--retain-days".into(), "30".into()]);
+    oacp.restart().await;
+    until("the old folder to go", async || folders().len() == 1).await;
+    assert_eq!(std::fs::read_to_string(folders()[0].join("note")).unwrap(), "again");
+}

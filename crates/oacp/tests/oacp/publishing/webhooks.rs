@@ -83,3 +83,48 @@ async fn a_revoked_callers_webhook_falls_silent() {
     pause(200).await;
     assert!(hook.seen("/revoked").is_empty());
 }
+
+#[tokio::test]
+async fn a_replaced_webhook_hands_its_undelivered_events_to_the_new_one() {
+    let (oacp, hook) = (serving(&script("asks", ASKS, JSONL)).await, Mock::empty());
+    hook.on("/new", |_| Answer::status(200));
+    let client = Client::new(&oacp, "asks");
+    let sent = client.result("SendMessage", with_hook("hi", json!({"id": "h", "url": hook.at("/old")}))).await;
+    hook.wait_for("/old", 1).await;
+    client.result(CREATE, json!({"taskId": sent["task"]["id"], "id": "h", "url": hook.at("/new")})).await;
+    client.send_with("this", json!({"taskId": sent["task"]["id"]})).await;
+    until("the end", async || hook.seen("/new").iter().any(is_end)).await;
+    assert!(hook.seen("/new").iter().any(|seen| seen.text.contains("which?")));
+}
+
+#[tokio::test]
+async fn a_deleted_tasks_webhook_falls_silent() {
+    let (oacp, hook, gate) = (serving("").await, Mock::empty(), Gate::default());
+    let held = gate.clone();
+    hook.on("", move |_| Answer::status(200).after(&held));
+    let mut tasks = Vec::new();
+    for path in ["/deleted", "/kept"] {
+        let params = with_hook("hi", json!({"url": hook.at(path)}));
+        tasks.push(Client::new(&oacp, "echo").result("SendMessage", params).await["task"].take());
+        hook.wait_for(path, 1).await;
+    }
+    oacp.panel().delete(&task_path(&tasks[0], "")).await.is(204);
+    gate.open();
+    until("the end", async || hook.seen("/kept").iter().any(is_end)).await;
+    pause(200).await;
+    assert!(!hook.seen("/deleted").iter().any(is_end));
+}
+
+#[tokio::test]
+async fn a_large_task_goes_whole_to_an_old_webhook_only_when_its_state_changes() {
+    let notes = r#"printf '{"artifactUpdate":{"artifact":{"parts":[{"text":"%020000d"}]}}}\n' 0
+for n in 1 2 3; do sleep 0.1; echo '{"statusUpdate":{"status":{"state":"TASK_STATE_WORKING"}}}'; done; sleep 0.1"#;
+    let (oacp, hook) = (serving(&script("notes", notes, JSONL)).await, Mock::empty());
+    hook.on("", |_| Answer::status(200));
+    let message = json!({"messageId": "m", "role": "user", "parts": [{"kind": "text", "text": "hi"}]});
+    let params = json!({"message": message, "configuration": {"pushNotificationConfig": {"url": hook.at("/")}}});
+    oacp.anonymous().bearer(ONE).rpc("/a2a/notes", "message/send", params).await.is(200);
+    let states = || Value::from_iter(hook.seen("/").iter().map(|seen| seen.body["status"]["state"].clone()));
+    until("the end", async || states().list().contains(&json!("completed"))).await;
+    assert_eq!(states(), json!(["submitted", "working", "completed"]));
+}
