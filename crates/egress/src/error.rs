@@ -20,6 +20,8 @@ pub enum Error {
     Tls(String),
     #[error("{0}")]
     Redirect(String),
+    #[error("HTTP 303: the server took the request, but keeps its answer elsewhere")]
+    SeeOther,
     #[error("no answer in time")]
     Timeout,
     #[error("the connection broke: {0}")]
@@ -31,7 +33,7 @@ pub enum Error {
 impl Error {
     /// Whether the server surely did not act on the request.
     pub fn is_before_delivery(&self) -> bool {
-        !matches!(self, Self::Timeout | Self::Broken(_) | Self::TooLarge(_))
+        !matches!(self, Self::SeeOther | Self::Timeout | Self::Broken(_) | Self::TooLarge(_))
     }
 }
 

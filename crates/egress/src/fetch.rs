@@ -1,5 +1,7 @@
 //! One guarded request, with each redirect checked from scratch.
 
+use std::time::Duration;
+
 use bytes::{Bytes, BytesMut};
 use futures_util::{Stream, TryStreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
@@ -75,12 +77,30 @@ impl Egress {
         }
         Err(Error::Redirect(format!("more than {MAX_HOPS} redirects")))
     }
+
+    /// Sends, and reads a body of up to `cap` bytes whatever the status, all within `deadline`.
+    pub async fn exchange(
+        &self,
+        request: &Request,
+        policy: &Policy,
+        cap: usize,
+        deadline: Duration,
+    ) -> Result<(StatusCode, Bytes), Error> {
+        let exchange = async {
+            let response = self.send(request, policy).await?;
+            Ok((response.status(), response.bytes(cap).await?))
+        };
+        tokio::time::timeout(deadline, exchange).await.unwrap_or(Err(Error::Timeout))
+    }
 }
 
 fn redirect_target(request: &Request, from: &Url, response: &reqwest::Response) -> Result<Option<Url>, Error> {
     let status = response.status().as_u16();
     if !matches!(status, 301 | 302 | 303 | 307 | 308) {
         return Ok(None);
+    }
+    if status == 303 && request.method != Method::GET {
+        return Err(Error::SeeOther);
     }
     let refused = |why: &str| Err(Error::Redirect(format!("HTTP {status} redirect {why}")));
     let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());

@@ -53,6 +53,7 @@ impl Egress {
         Ok(egress)
     }
 
+    /// For tests, which need names that resolve as they say.
     pub fn with_lookup(self, lookup: Lookup) -> Self {
         Self { lookup, pools: Arc::default(), ..self }
     }

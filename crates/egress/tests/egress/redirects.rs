@@ -30,7 +30,10 @@ async fn a_get_follows_what_would_turn_a_post_into_one() {
     let server = Server::start().await;
     for status in [301, 302, 303] {
         let url = server.url(&format!("/{status}?/"));
-        assert_refused(send(post(url.clone())).await, "would turn the POST into a GET");
+        match send(post(url.clone())).await {
+            outcome if status == 303 => assert_eq!(outcome, Err(Error::SeeOther)),
+            outcome => assert_refused(outcome, "would turn the POST into a GET"),
+        }
         let response = Egress::default().send(&Request::new(Method::GET, url), &Policy::relaxed()).await.unwrap();
         assert_eq!((response.url(), response.redirected, response.public), (&server.url("/"), true, false));
     }

@@ -116,3 +116,13 @@ async fn one_agent_under_two_spellings_of_this_machine_is_no_clash() {
     oacp.add(&format!("http://localhost:{}", mock.port.number)).await;
     assert_eq!(oacp.cli(&["send", "mock", "hi"]).await.ok(), "echo: hi\n");
 }
+
+#[tokio::test]
+async fn a_send_answered_with_303_may_have_been_taken() {
+    let mock = Mock::agent(|_| Answer::status(303).header("location", "/result"));
+    let (oacp, id) = Oacp::knowing(&mock).await;
+    let task = oacp.send(&id, "go").await;
+    assert_eq!(task["state"], "unknown");
+    assert_has(task["error"].str(), "303");
+    assert_eq!((mock.seen("/rpc").len(), mock.seen("/result").len()), (1, 0));
+}
