@@ -54,6 +54,8 @@ pub struct Listing {
     pub found: bool,
     /// Whether the address could not be reached at all.
     pub unreachable: bool,
+    /// Whether that is because the outbound guard refuses it.
+    pub blocked: bool,
 }
 
 struct Walk<'a> {
@@ -71,9 +73,15 @@ struct Walk<'a> {
 impl Client {
     /// Lists the agents at an address. With `confined`, only those on its own origin.
     pub async fn discover(&self, address: &Url, fetch: &Fetch, confined: bool) -> Listing {
-        let (listing, cards, catalogs, nested) = Default::default();
-        let confined_to = confined.then(|| address.origin());
-        let mut walk = Walk { client: self, fetch, confined_to, listing, cards, catalogs, nested };
+        let mut walk = Walk {
+            client: self,
+            fetch,
+            confined_to: confined.then(|| address.origin()),
+            listing: Listing::default(),
+            cards: HashSet::new(),
+            catalogs: HashSet::new(),
+            nested: VecDeque::new(),
+        };
         walk.start(address).await;
         while let Some((url, depth, public)) = walk.nested.pop_front() {
             let outcome = walk.get(&url, public).await.and_then(|fetched| walk.read(&url, &fetched, depth));
@@ -98,6 +106,7 @@ impl Walk<'_> {
         let as_given = self.get(address, false).await.and_then(|fetched| self.read(address, &fetched, 0));
         let Err(error) = as_given else { return };
         self.listing.unreachable = matches!(&error, CardError::Transport(cause) if is_dead_end(cause));
+        self.listing.blocked = matches!(&error, CardError::Transport(Error::Blocked(_)));
         if !self.listing.unreachable {
             let card = async {
                 match self.look(address, CARD_PATH).await {

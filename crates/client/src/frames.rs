@@ -1,9 +1,7 @@
 //! Cutting a streamed body into its JSON texts.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use bytes::Bytes;
+use encoding_rs::{Decoder, Encoding, UTF_8};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use oacp_egress::Error;
@@ -54,22 +52,56 @@ pub fn frames(
 }
 
 fn events(chunks: impl Stream<Item = Result<Bytes, Error>>, cap: usize) -> impl Stream<Item = Result<Bytes, Error>> {
-    // The parser has no limit of its own, so we count what it has swallowed since its last event.
-    let swallowed = Arc::new(AtomicUsize::new(0));
-    let counter = swallowed.clone();
+    let mut decoder = UTF_8.new_decoder_without_bom_handling();
+    // The parser has no limit of its own.
+    let mut block = OpenBlock::default();
     let capped = chunks.map(move |chunk| {
-        let chunk = chunk?;
-        if counter.fetch_add(chunk.len(), Ordering::Relaxed) > cap { Err(Error::TooLarge(cap)) } else { Ok(chunk) }
-    });
-    SseByteStream::new(capped).map(move |event| {
-        swallowed.store(0, Ordering::Relaxed);
-        match event.map(|event| event.data.unwrap_or_default()) {
-            Ok(data) if data.len() > cap => Err(Error::TooLarge(cap)),
-            Ok(data) => Ok(data.into()),
-            Err(sse_stream::Error::Body(cause)) => {
-                Err(cause.downcast::<Error>().map_or_else(|cause| Error::Broken(cause.to_string()), |error| *error))
-            }
-            Err(error) => Err(Error::Broken(error.to_string())),
+        let chunk = as_utf8(&mut decoder, chunk?);
+        if block.length > cap {
+            return Err(Error::TooLarge(cap));
         }
+        block.extend(&chunk);
+        Ok(chunk)
+    });
+    SseByteStream::new(capped).map(move |event| match event.map(|event| event.data.unwrap_or_default()) {
+        Ok(data) if data.len() > cap => Err(Error::TooLarge(cap)),
+        Ok(data) => Ok(data.into()),
+        Err(sse_stream::Error::Body(cause)) => {
+            Err(cause.downcast::<Error>().map_or_else(|cause| Error::Broken(cause.to_string()), |error| *error))
+        }
+        Err(error) => Err(Error::Broken(error.to_string())),
     })
+}
+
+/// Replaces what is not UTF-8, which the parser would stop at. A chunk of whole characters is not copied.
+fn as_utf8(decoder: &mut Decoder, chunk: Bytes) -> Bytes {
+    let is_between_characters = decoder.latin1_byte_compatible_up_to(&[]).is_some();
+    if is_between_characters && Encoding::utf8_valid_up_to(&chunk) == chunk.len() {
+        return chunk;
+    }
+    let room = decoder.max_utf8_buffer_length(chunk.len()).expect("a chunk is far smaller than memory");
+    let mut text = String::with_capacity(room);
+    // With that much room, all of the chunk is read.
+    let _ = decoder.decode_to_string(&chunk, &mut text, false);
+    text.into()
+}
+
+/// What has come since the last blank line, which is the most that the parser can be holding.
+#[derive(Default)]
+struct OpenBlock {
+    length: usize,
+    last_byte: u8,
+}
+
+impl OpenBlock {
+    fn extend(&mut self, chunk: &[u8]) {
+        let (Some(&first), Some(&last)) = (chunk.first(), chunk.last()) else { return };
+        let is_blank_line = |pair: &[u8]| matches!(pair, b"\n\n" | b"\n\r" | b"\r\r");
+        self.length = match chunk.windows(2).rev().position(is_blank_line) {
+            Some(bytes_after) => bytes_after,
+            None if is_blank_line(&[self.last_byte, first]) => chunk.len() - 1,
+            None => self.length + chunk.len(),
+        };
+        self.last_byte = last;
+    }
 }

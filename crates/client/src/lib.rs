@@ -36,8 +36,4 @@ impl Client {
     pub fn new(egress: Egress) -> Self {
         Self { egress, tokens: login::Tokens::default() }
     }
-
-    pub fn egress(&self) -> &Egress {
-        &self.egress
-    }
 }

@@ -12,7 +12,8 @@ use oacp_protocol::json::{Value, object};
 use oacp_protocol::text::excerpt;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use tokio::time::{Instant, timeout};
+use sha2::{Digest, Sha256};
+use tokio::time::Instant;
 use url::{Origin, Url, form_urlencoded};
 
 use crate::{CallError, Client};
@@ -149,9 +150,9 @@ impl Credential {
 
 type Slot = Arc<tokio::sync::Mutex<Option<(Credential, Instant)>>>;
 
-/// Access tokens, by the whole of the grant that gave them.
+/// Access tokens, by a hash of the whole grant that gave them.
 #[derive(Clone, Default)]
-pub(crate) struct Tokens(Arc<parking_lot::Mutex<HashMap<String, Slot>>>);
+pub(crate) struct Tokens(Arc<parking_lot::Mutex<HashMap<[u8; 32], Slot>>>);
 
 impl Client {
     /// The header for a request to `url`, if the login is for its origin. A `rejected` token is not used again.
@@ -169,7 +170,7 @@ impl Client {
             if slots.len() >= CACHED_GRANTS {
                 slots.clear();
             }
-            slots.entry(login.auth.to_secret().expose_secret().to_owned()).or_default().clone()
+            slots.entry(Sha256::digest(login.auth.to_secret().expose_secret()).into()).or_default().clone()
         };
         // Held across the grant, so that calls that start together ask once.
         let mut slot = slot.lock().await;
@@ -177,8 +178,7 @@ impl Client {
             *renew_at > Instant::now() && rejected.is_none_or(|rejected| rejected.value != token.value)
         };
         if !slot.as_ref().is_some_and(is_good) {
-            let granted = timeout(GRANT_TIMEOUT, self.grant(token_url, header, scopes, &login.grant_policy)).await;
-            let granted = granted.unwrap_or_else(|_| Err("no answer in time".into()));
+            let granted = self.grant(token_url, header, scopes, &login.grant_policy).await;
             *slot = Some(granted.map_err(|why| CallError::NotMade(format!("no OAuth token from {token_url}: {why}")))?);
         }
         Ok(slot.as_ref().map(|(token, _)| token.clone()))
@@ -200,9 +200,8 @@ impl Client {
                 .header(ACCEPT, "application/json");
         request.credentials.insert(client.name, client.value);
         let asked_at = Instant::now();
-        let response = self.egress.send(&request, policy).await.map_err(|error| error.to_string())?;
-        let status = response.status();
-        let body = response.bytes(256 << 10).await.map_err(|error| error.to_string())?;
+        let answer = self.egress.exchange(&request, policy, 256 << 10, GRANT_TIMEOUT).await;
+        let (status, body) = answer.map_err(|error| error.to_string())?;
         let fields = Value::parse(&body).ok().and_then(Value::object).unwrap_or_default();
         let Some(token) = fields.text("access_token").filter(|_| status.is_success()) else {
             // Only the error's code: its description may quote the secret.

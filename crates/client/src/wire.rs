@@ -1,6 +1,6 @@
 //! The two bindings: how an operation becomes an HTTP request, and an HTTP failure becomes an error.
 
-use oacp_egress::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
+use oacp_egress::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderName, HeaderValue};
 use oacp_egress::{Method as Verb, Request};
 use oacp_protocol::json::Value;
 use oacp_protocol::text::excerpt;
@@ -45,6 +45,10 @@ pub(crate) fn request(endpoint: &Endpoint, operation: Operation) -> Request {
         if method == Method::Get || (method == Method::Subscribe && style.dialect == Dialect::V03) {
             swap_verb(&mut request);
         }
+    }
+    if method.streams() {
+        // A server may compress each event by itself, and only the first gzip member would be decoded.
+        request = request.header(ACCEPT_ENCODING, "identity");
     }
     let accept = match (method.streams(), style.binding) {
         (true, _) => "text/event-stream, application/json",

@@ -58,7 +58,7 @@ impl Invocation<'_> {
         let listing = self.tools.client.discover(&peer.base_url, &self.fetch(), true).await;
         if !listing.found {
             let reason = listing.failures.first().map(|failure| failure.reason.as_str()).unwrap_or_default();
-            let hint = if reason.contains("outbound guard") {
+            let hint = if listing.blocked {
                 " The operator can open it in allowed_private_hosts under [a2a.client]."
             } else {
                 ""

@@ -10,8 +10,8 @@ use proptest::test_runner::RngSeed;
 const CAP: usize = 400;
 
 /// The frames of a body that arrives in reads of these sizes, over and over.
-fn read(body: &str, sizes: &[usize], framing: Framing) -> Vec<Result<Bytes, Error>> {
-    let mut rest = Bytes::from(body.to_owned());
+fn read(body: impl AsRef<[u8]>, sizes: &[usize], framing: Framing) -> Vec<Result<Bytes, Error>> {
+    let mut rest = Bytes::copy_from_slice(body.as_ref());
     let next = |size: &usize| (!rest.is_empty()).then(|| Ok(rest.split_to(rest.len().min(*size))));
     let reads: Vec<_> = sizes.iter().cycle().map_while(next).collect();
     frames(stream::iter(reads), framing, CAP).collect().now_or_never().unwrap()
@@ -61,16 +61,35 @@ proptest! {
 
     #[test]
     fn any_split_of_json_lines_gives_the_same_lines(lines in vec(line(), 1..40), end in "\n?", sizes in sizes()) {
-        prop_assert_eq!(read(&(lines.join("\n") + &end), &sizes, Framing::Lines), all_ok(lines));
+        prop_assert_eq!(read(lines.join("\n") + &end, &sizes, Framing::Lines), all_ok(lines));
+    }
+
+    #[test]
+    fn bytes_that_are_not_utf8_are_replaced(sizes in sizes()) {
+        let body = b"data:caf\xe9\n\ndata:\xf0\x9f\x98 \xc3\xa9\xff\n\ndata:end\n\n";
+        let expected = ["caf\u{fffd}", "\u{fffd} é\u{fffd}", "end"].map(String::from);
+        prop_assert_eq!(read(body, &sizes, Framing::Events), all_ok(expected.into()));
+    }
+
+    #[test]
+    fn keep_alives_never_add_up_to_the_cap(end in "\n|\r|\r\n", sizes in sizes()) {
+        let body = format!(": ping{end}{end}").repeat(CAP) + "data:a\n\n";
+        prop_assert_eq!(read(body, &sizes, Framing::Events), [Ok("a".into())]);
     }
 
     #[test]
     fn an_event_past_the_cap_ends_the_stream_with_an_error(excess in 1..999usize, sizes in sizes()) {
         let big = "x".repeat(CAP + excess);
         let expected = [Ok("a".into()), Err(Error::TooLarge(CAP))];
-        prop_assert_eq!(&read(&format!("data:a\n\ndata:{big}\n\ndata:b\n\n"), &sizes, Framing::Events), &expected);
-        prop_assert_eq!(&read(&format!("a\n{big}\nb\n"), &sizes, Framing::Lines), &expected);
+        prop_assert_eq!(&read(format!("data:a\n\ndata:{big}\n\ndata:b\n\n"), &sizes, Framing::Events), &expected);
+        prop_assert_eq!(&read(format!("a\n{big}\nb\n"), &sizes, Framing::Lines), &expected);
     }
+}
+
+#[test]
+fn an_event_of_endless_lines_is_cut_off() {
+    let lines = stream::repeat(Ok("data:x\r\n".into()));
+    assert_eq!(frames(lines, Framing::Events, CAP).collect().now_or_never(), Some(vec![Err(Error::TooLarge(CAP))]));
 }
 
 #[test]

@@ -193,3 +193,11 @@ async fn an_open_stream_answers_a_follow_up_with_a_new_question_at_once_and_with
         oacp.task_when(&task, json!({"state": "input-required", "sending": false, "text": question})).await;
     }
 }
+
+#[tokio::test]
+async fn a_stream_is_asked_for_uncompressed() {
+    let mock = Mock::agent(|_| Answer::events([wire::done("whole")])).streaming();
+    let (oacp, id) = Oacp::knowing(&mock).await;
+    oacp.send(&id, "go").await;
+    assert_eq!(mock.seen("SendStreamingMessage")[0].header("accept-encoding"), "identity");
+}
