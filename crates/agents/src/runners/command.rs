@@ -93,17 +93,22 @@ impl Command {
     }
 
     async fn converse(&self, running: Running, input: String, output: &Output) -> Result<(), Failure> {
-        let Running { mut child, mut stdin, stdout, stderr, group } = running;
+        let Running { mut child, mut stdin, stdout, mut stderr, group } = running;
         let exited = CancellationToken::new();
         let wait = async {
             // A program need not read its input, so a broken pipe is no failure.
             let feed = exited.run_until_cancelled(async move { stdin.write_all(input.as_bytes()).await });
-            let (status, _) = tokio::join!(async { (child.wait().await, exited.cancel()).0 }, feed);
+            let exit = async {
+                let status = child.wait().await;
+                exited.cancel();
+                status
+            };
+            let (status, _) = tokio::join!(exit, feed);
             drop(group);
             status.map_err(|error| Failure(format!("the agent's program was lost: {error}")))
         };
         let diagnostics = async {
-            let mut keep = std::pin::pin!(keep_diagnostics(stderr, output));
+            let mut keep = std::pin::pin!(keep_diagnostics(&mut stderr, output));
             if exited.run_until_cancelled(&mut keep).await.is_none() {
                 drop(timeout(LINGER, keep).await);
             }

@@ -97,7 +97,7 @@ impl Program {
 }
 
 /// Keeps the end of a program's standard error for the operator.
-pub(super) async fn keep_diagnostics(mut stderr: ChildStderr, output: &Output) {
+pub(super) async fn keep_diagnostics(stderr: &mut ChildStderr, output: &Output) {
     let mut buffer = vec![0; 8 << 10];
     while let Ok(length @ 1..) = stderr.read(&mut buffer).await {
         output.diagnostics(&buffer[..length]);

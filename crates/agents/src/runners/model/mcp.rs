@@ -3,30 +3,76 @@
 use std::path::Path;
 use std::time::Duration;
 
+use futures_util::future::join;
 use oacp_egress::Egress;
 use oacp_gateway::Output;
 use oacp_store::secrets::ExposeSecret;
-use rmcp::model::{CallToolRequestParams, ContentBlock, JsonObject, Tool};
-use rmcp::service::RunningService;
+use rmcp::model::{CallToolRequestParams, ContentBlock, JsonObject, ProtocolVersion, Tool};
+use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{RoleClient, ServiceExt};
+use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient};
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::timeout;
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::runners::process::{Group, Program, keep_diagnostics};
+use crate::runners::process::{Program, Running, keep_diagnostics};
 use crate::settings::McpServer;
 
 /// Long enough for `npx` to download a server.
 const START_TIMEOUT: Duration = Duration::from_secs(90);
 /// A server that fails to start says why on standard error, which may not have been read yet.
 const LAST_WORDS: Duration = Duration::from_secs(2);
+/// How long a server may take to exit by itself once its input is closed.
+const GRACE: Duration = Duration::from_secs(2);
+/// A server that does not know `server/discover` may never answer it.
+const DISCOVER_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(super) struct Session {
     pub name: String,
     pub tools: Vec<Tool>,
     service: RunningService<RoleClient, ()>,
-    _process: Option<(Group, AbortOnDropHandle<()>)>,
+    _process: Option<Process>,
+}
+
+/// A server's program. Once this is dropped, it has [`GRACE`] to exit, and no one waits for that.
+struct Process {
+    /// Cancelled when all of its standard error has been read.
+    silent: CancellationToken,
+    _release: DropGuard,
+}
+
+impl Process {
+    fn start(program: &Program, output: Output) -> Result<(Self, (ChildStdout, ChildStdin)), String> {
+        let Running { mut child, stdin, stdout, mut stderr, group } = program.start(&[])?;
+        let silent = CancellationToken::new();
+        let released = CancellationToken::new();
+        let process = Self { silent: silent.clone(), _release: released.clone().drop_guard() };
+        tokio::spawn(async move {
+            released.run_until_cancelled(keep_diagnostics(&mut stderr, &output)).await;
+            silent.cancel();
+            drop(output);
+            released.cancelled().await;
+            // A closed or full pipe would kill or block a server that logs as it stops.
+            let mut sink = tokio::io::sink();
+            drop(timeout(GRACE, join(child.wait(), tokio::io::copy(&mut stderr, &mut sink))).await);
+            drop(group);
+        });
+        Ok((process, (stdout, stdin)))
+    }
+}
+
+/// Why a session did not open.
+struct Unopened {
+    why: String,
+    /// Whether the server may take another handshake.
+    refused: bool,
+}
+
+impl From<String> for Unopened {
+    fn from(why: String) -> Self {
+        Self { why, refused: false }
+    }
 }
 
 impl Session {
@@ -37,10 +83,22 @@ impl Session {
         egress: &Egress,
         output: &Output,
     ) -> Result<Self, String> {
-        let opened = timeout(START_TIMEOUT, Self::connect(name, server, cwd, egress, output)).await;
-        opened
-            .unwrap_or_else(|_| Err("it did not start in time".into()))
-            .map_err(|why| format!("the MCP server {name}: {why}"))
+        let connect = |lifecycle| Self::connect(name, server, cwd, egress, output, lifecycle);
+        let why = match timeout(START_TIMEOUT, connect(ClientLifecycleMode::Initialize)).await {
+            Ok(Ok(session)) => return Ok(session),
+            // From 2026-07-28 on, a server need not know `initialize`.
+            Ok(Err(Unopened { why, refused: true })) => {
+                let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+                match timeout(DISCOVER_TIMEOUT, connect(ClientLifecycleMode::Discover { preferred_versions })).await {
+                    Ok(Ok(session)) => return Ok(session),
+                    Ok(Err(second)) => format!("{why}; and with server/discover: {}", second.why),
+                    Err(_) => why,
+                }
+            }
+            Ok(Err(Unopened { why, .. })) => why,
+            Err(_) => "it did not start in time".into(),
+        };
+        Err(format!("the MCP server {name}: {why}"))
     }
 
     async fn connect(
@@ -49,32 +107,39 @@ impl Session {
         cwd: &Path,
         egress: &Egress,
         output: &Output,
-    ) -> Result<Self, String> {
+        lifecycle: ClientLifecycleMode,
+    ) -> Result<Self, Unopened> {
         let (service, process) = if let Some(url) = &server.url {
             let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
             if let Some(token) = &server.token {
                 config = config.auth_header(token.resolve()?.expose_secret());
             }
             let client = egress.unguarded_for(url).map_err(|error| error.to_string())?;
-            (().serve(StreamableHttpClientTransport::with_client(client, config)).await, None)
+            let transport = StreamableHttpClientTransport::with_client(client, config);
+            (().serve_with_lifecycle(transport, lifecycle).await, None)
         } else {
             let program = Program {
                 argv: server.command.clone().unwrap_or_default(),
                 cwd: cwd.to_owned(),
                 env: server.env.clone(),
             };
-            let (running, output) = (program.start(&[])?, output.clone());
-            let diagnostics =
-                AbortOnDropHandle::new(tokio::spawn(async move { keep_diagnostics(running.stderr, &output).await }));
-            (().serve((running.stdout, running.stdin)).await, Some((running.group, diagnostics)))
+            let (process, pipes) = Process::start(&program, output.clone())?;
+            (().serve_with_lifecycle(pipes, lifecycle).await, Some(process))
         };
         let service = match service {
             Ok(service) => service,
             Err(error) => {
-                if let Some((_group, diagnostics)) = process {
-                    drop(timeout(LAST_WORDS, diagnostics).await);
+                let refused = match error {
+                    ClientInitializeError::JsonRpcError(_)
+                    | ClientInitializeError::UncorrelatedErrorResponse { .. } => true,
+                    // Over HTTP, a refusal may be a bare status.
+                    ClientInitializeError::TransportError { .. } => process.is_none(),
+                    _ => false,
+                };
+                if let Some(process) = &process {
+                    drop(timeout(LAST_WORDS, process.silent.cancelled()).await);
                 }
-                return Err(error.to_string());
+                return Err(Unopened { why: error.to_string(), refused });
             }
         };
         let tools = service.list_all_tools().await.map_err(|error| error.to_string())?;

@@ -122,9 +122,14 @@ impl Model {
     fn opening(&self, turn: &Turn) -> Vec<ChatMessage> {
         let text = |message: &Message| (message.role, parts_text(&message.parts, usize::MAX));
         let mut budget = MEMORY_BYTES;
-        let recent = turn.history.iter().rev().map(text).filter(|(_, text)| !text.is_empty());
-        let mut said: Vec<_> =
-            recent.take_while(|(_, text)| budget.checked_sub(text.len()).map(|left| budget = left).is_some()).collect();
+        let mut said = Vec::new();
+        for (role, text) in turn.history.iter().rev().map(text).filter(|(_, text)| !text.is_empty()) {
+            if text.len() > budget {
+                break;
+            }
+            budget -= text.len();
+            said.push((role, text));
+        }
         said.reverse();
         // Some providers want the first message to be the user's.
         let said = said.into_iter().skip_while(|(role, _)| *role == Role::Agent).chain([text(&turn.message)]);

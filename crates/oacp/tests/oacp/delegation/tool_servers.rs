@@ -78,3 +78,38 @@ async fn a_server_may_be_a_program() {
     assert_has(reason(&failed), "tool server failed");
     assert_has(oacp.task(&failed).await.to_string(), "no such folder");
 }
+
+#[tokio::test]
+async fn a_server_that_refuses_initialize_is_discovered() {
+    let (model, server) = (obedient(), Mock::empty());
+    server.on("/mcp", |seen| {
+        let result = match seen.method.as_str() {
+            "server/discover" => json!({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}),
+            "tools/list" => json!({"tools": [{"name": "look", "inputSchema": {"type": "object"}}]}),
+            "tools/call" => {
+                return json!({"resultType": "complete", "content": [{"type": "text", "text": "seen"}]}).into();
+            }
+            _ => return Answer::Error(-32601, "Method not found"),
+        };
+        wire::with(result, json!({"resultType": "complete", "ttlMs": 0, "cacheScope": "private"})).into()
+    });
+    let oacp = using(&model, &server, FULL).await;
+    assert_eq!(reported(&Client::new(&oacp, "bot").send(&json!([["look", {}]]).to_string()).await), ["seen"]);
+}
+
+#[tokio::test]
+async fn a_program_may_tidy_up_after_its_turn_but_not_stay() {
+    let (model, other) = (obedient(), serving("").await);
+    let script = r#"echo $$ > pid; "$0" mcp; echo stopping >&2; echo yes > tidied; exec sleep 600"#;
+    let bridge = format!(
+        "[mcp_servers.far]\ncommand = ['sh', '-c', '{script}', '{}']\nenv = {{ OACP_URL = '{}', OACP_PANEL_TOKEN = '{}' }}\n",
+        env!("CARGO_BIN_EXE_oacp"),
+        other.url(),
+        other.token()
+    );
+    let oacp = serving(&(bridge + &bot(&model, "mcp_servers = ['far']"))).await;
+    Client::new(&oacp, "bot").send("[]").await;
+    until("the server to tidy up", async || oacp.path("tidied").exists()).await;
+    let pid = rustix::process::Pid::from_raw(oacp.read("pid").trim().parse().unwrap()).unwrap();
+    until("the server to be killed", async || rustix::process::test_kill_process(pid).is_err()).await;
+}
