@@ -25,9 +25,10 @@ const SQLITE_WRITER: &str = "PRAGMA page_size = 8192; PRAGMA application_id = 18
     PRAGMA temp_store = MEMORY; PRAGMA fullfsync = ON";
 const SQLITE_READER: &str = "PRAGMA temp_store = MEMORY";
 /// A replica that freezes inside a transaction would hold up every writer, whether the server waits to read or to
-/// write. Every `synchronous_commit` but `off` is durable, and is the operator's choice.
+/// write. Every `synchronous_commit` but `off` is durable, and is the operator's choice. It is pinned, because
+/// a session would follow a reload of the server to `off`.
 const POSTGRES_WRITER: &str = "SET idle_in_transaction_session_timeout = '5s'; SET tcp_user_timeout = '5s';
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+    SELECT set_config('synchronous_commit', COALESCE(NULLIF(current_setting('synchronous_commit'), 'off'), 'on'), false)";
 const POSTGRES_READER: &str = "SET statement_timeout = '20s'";
 
 /// Where a database is. It displays without its password.

@@ -98,3 +98,15 @@ async fn a_newer_format_is_refused_untouched() {
     }
     assert!(files() == before);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_writer_pins_durable_commits_to_its_session() {
+    let database = Database::postgres().await;
+    let store = database.open().await;
+    let refuse_unless_pinned = "CREATE FUNCTION pinned() RETURNS boolean LANGUAGE sql AS
+        $$ SELECT source = 'session' AND setting <> 'off' FROM pg_settings WHERE name = 'synchronous_commit' $$;
+        ALTER TABLE documents ADD CHECK (pinned()) NOT VALID";
+    database.run(refuse_unless_pinned).await;
+    store.put(note("n")).await.unwrap();
+}
