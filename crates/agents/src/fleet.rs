@@ -1,21 +1,19 @@
-//! The bridge from the registry, the peers and our own agents to the ledger: whom a task goes to, and how.
+//! The bridge from the registry, the peers and our own agents to the ledger: whom a task goes to.
 
 use std::sync::Arc;
 
-use futures_util::future::{BoxFuture, join_all};
-use oacp_client::{Auth, CARD_PATH, Endpoint, Login, OwnPorts, Target};
-use oacp_egress::header::HeaderName;
-use oacp_egress::{Policy, Redirects, is_loopback_host};
-use oacp_gateway::{Published, operator_token};
-use oacp_ledger::{Access, Broadcast, Direction, Directory, Origin, Route};
+use futures_util::future::join_all;
+use oacp_client::{CARD_PATH, Endpoint, OwnPorts};
+use oacp_egress::is_loopback_host;
+use oacp_gateway::Published;
+use oacp_ledger::{Access, Broadcast, Direction, Origin, Route};
+use oacp_protocol::Style;
 use oacp_protocol::text::excerpt;
-use oacp_protocol::{Findings, Style};
 use oacp_registry::{Agent, Filter, Record, Registry};
 use oacp_store::Store;
-use oacp_store::secrets::{ExposeSecret, Sealed};
 use url::{Position, Url};
 
-use crate::settings::{ClientSettings, Delegation, Peer};
+use crate::settings::{ClientSettings, Delegation};
 
 /// Past this many agents of one name, none is probed to tell them apart.
 const MAX_TWINS: usize = 8;
@@ -40,7 +38,7 @@ pub enum Audience {
 
 /// How this process reaches its own published agents.
 #[derive(Clone)]
-pub struct Own {
+pub struct OwnAgents {
     pub published: Published,
     /// An address of our main listener.
     pub listener: Url,
@@ -51,7 +49,7 @@ pub struct Own {
 pub struct Fleet {
     pub registry: Registry,
     pub store: Store,
-    pub own: Own,
+    pub own: OwnAgents,
     pub delegation: Delegation,
 }
 
@@ -180,69 +178,6 @@ impl Fleet {
         Ok(recipients)
     }
 
-    async fn target_for(&self, origin: &Origin, route: &Route) -> oacp_registry::Result<Target> {
-        use oacp_registry::Error::Conflict;
-        let tools = self.delegation.borrow().clone();
-        if route.delegated && !tools.enabled {
-            return Err(Conflict("delegation is turned off ([a2a.client] enabled = false)".into()));
-        }
-        let mut target = Target::new(route.endpoint.clone(), Policy::default());
-        match &route.access {
-            Access::Agent { clearance, .. } => {
-                let connection = self.registry.connection(&origin.agent_id).await?;
-                target.policy = self.registry.settings().calls.policy(*clearance);
-                target.login = self.registry.login(&origin.agent_id, connection.as_deref()).await?;
-                let extensions = connection
-                    .map(|set| set.extensions.join(","))
-                    .filter(|uris| !uris.is_empty())
-                    .and_then(|uris| uris.parse().ok());
-                // 0.3 knew the header by its older name.
-                let names = ["a2a-extensions", "x-a2a-extensions"].map(HeaderName::from_static);
-                target.headers.extend(names.into_iter().filter_map(|name| Some((name, extensions.clone()?))));
-                if route.delegated {
-                    target.policy = target.policy.within(&tools.policy());
-                }
-            }
-            Access::Own(alias) => {
-                target.endpoint.url =
-                    self.own.listener.join(&format!("/a2a/{alias}")).map_err(|error| Conflict(error.to_string()))?;
-                (target.policy, target.endpoint.otherwise) = (Policy::relaxed(), None);
-                let auth = Auth::Bearer { token: operator_token(self.store.key()) };
-                target.login =
-                    Some(Login { origin: target.endpoint.url.origin(), auth, grant_policy: Policy::default() });
-            }
-            Access::Peer(name) => {
-                let peer = tools.peer(name).filter(|peer| peer.base_url.origin() == route.endpoint.url.origin());
-                let peer = peer.ok_or_else(|| format!("the peer {name} is no longer configured at this address"));
-                target.login = peer.and_then(|peer| self.peer_login(peer)).map_err(Conflict)?;
-                (target.policy, target.redirects) = (tools.policy(), Redirects::Refuse);
-            }
-        }
-        if route.delegated {
-            target.max_bytes = tools.max_response_bytes.get();
-        }
-        Ok(target)
-    }
-
-    pub(crate) fn peer_login(&self, peer: &Peer) -> Result<Option<Login>, String> {
-        let unusable = |why: String| format!("the token of the peer {} cannot be read: {why}", peer.name);
-        let mut token = peer.token.resolve().map_err(unusable)?;
-        if token.expose_secret().starts_with("enc:") {
-            let sealed = Sealed(token.expose_secret().to_owned());
-            token = self
-                .store
-                .key()
-                .unseal(&Peer::token_purpose(&peer.base_url), &sealed)
-                .map_err(|why| unusable(why.to_string()))?;
-        }
-        let is_anonymous = token.expose_secret().is_empty();
-        Ok((!is_anonymous).then(|| Login {
-            origin: peer.base_url.origin(),
-            auth: Auth::Bearer { token },
-            grant_policy: Policy::default(),
-        }))
-    }
-
     pub(crate) fn client_settings(&self) -> Arc<ClientSettings> {
         self.delegation.borrow().clone()
     }
@@ -257,7 +192,7 @@ fn is_same_agent(one: &Agent, other: &Agent) -> bool {
     one.entry.card_hash == other.entry.card_hash && place(one).is_some() && place(one) == place(other)
 }
 
-impl Own {
+impl OwnAgents {
     /// The alias whose card is at this URL, if the URL is one of ours. What a card says counts for nothing here.
     fn alias_at(&self, card_url: &str) -> Option<String> {
         let publication = self.published.load();
@@ -270,31 +205,5 @@ impl Own {
             path => path.strip_prefix("/a2a/")?,
         };
         publication.agent(alias).map(|profile| profile.alias.clone())
-    }
-}
-
-impl Directory for Fleet {
-    fn target<'a>(&'a self, origin: &'a Origin, route: &'a Route) -> BoxFuture<'a, oacp_ledger::Result<Target>> {
-        Box::pin(async {
-            self.target_for(origin, route).await.map_err(|error| match error {
-                oacp_registry::Error::Store(error) => error.into(),
-                error => oacp_ledger::Error::Conflict(error.to_string()),
-            })
-        })
-    }
-
-    fn learn<'a>(
-        &'a self,
-        origin: &'a Origin,
-        sent: Option<Result<&'a Endpoint, String>>,
-        findings: &'a Findings,
-    ) -> BoxFuture<'a, ()> {
-        Box::pin(async move {
-            if let Some(Route { access: Access::Agent { card_hash, .. }, .. }) = &origin.route
-                && let Err(error) = self.registry.learn(&origin.agent_id, card_hash, sent, findings).await
-            {
-                tracing::debug!(%error, "could not record what a call showed");
-            }
-        })
     }
 }

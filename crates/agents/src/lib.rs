@@ -1,6 +1,7 @@
 //! What acts: the runners behind published agents, and the tools with which agents delegate.
 
 mod approvals;
+mod directory;
 mod fleet;
 pub mod runners;
 mod secret;
@@ -8,5 +9,5 @@ pub mod settings;
 pub mod tools;
 
 pub use approvals::{Approval, Approvals, Decision, Verdict};
-pub use fleet::{Audience, Fleet, FleetError, Own};
+pub use fleet::{Audience, Fleet, FleetError, OwnAgents};
 pub use secret::Secret;

@@ -11,6 +11,9 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    /// Newest first.
+    pub const ALL: [Self; 2] = [Self::V1, Self::V03];
+
     /// The value of the `A2A-Version` header.
     pub fn version(self) -> &'static str {
         match self {

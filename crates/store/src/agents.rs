@@ -21,6 +21,10 @@ fn agent_rows<T: DeserializeOwned>(rows: &[Row]) -> Result<Vec<AgentRow<T>>> {
 }
 
 impl Store {
+    pub async fn agent_count(&self) -> Result<i64> {
+        number(&query("SELECT COUNT(*) FROM agents").rows(&self.0.reads).await?)
+    }
+
     /// Entries in the order of their ids, for reading them all a page at a time.
     pub async fn agents_after<T: DeserializeOwned>(&self, id: &str, limit: i64) -> Result<Vec<AgentRow<T>>> {
         agent_rows(&with_cards().push("id > ? ORDER BY id LIMIT ?").bind(id).bind(limit).rows(&self.0.reads).await?)

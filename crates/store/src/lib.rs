@@ -34,7 +34,7 @@ pub use open::Location;
 pub use replicas::{Replica, ReplicaId};
 pub use tasks::{AgentCounts, Log, OutcomeRow, ScopeQuery, TaskFilter, TaskRow, TaskWrite};
 pub use throttle::Limit;
-pub use transfer::Source;
+pub use transfer::ImportFile;
 pub use writer::Tx;
 
 /// A handle on the database. Clones share the writer, the pools and the feed.

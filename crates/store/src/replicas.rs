@@ -89,7 +89,11 @@ impl Store {
             })
             .await?;
         let ids: Vec<ReplicaId> = beats.iter().map(|(id, _)| *id).collect();
-        self.0.membership.alive.send_if_modified(|alive| std::mem::replace(alive, ids) != *alive);
+        self.0.membership.alive.send_if_modified(|alive| {
+            let changed = *alive != ids;
+            *alive = ids;
+            changed
+        });
         Ok(beats)
     }
 
@@ -107,10 +111,6 @@ impl Store {
                 }
             }
         }
-    }
-
-    pub(crate) async fn execute(&self, statement: crate::sql::Query) -> Result<u64> {
-        self.write(|tx| Box::pin(statement.run(&mut tx.connection))).await
     }
 }
 

@@ -13,14 +13,14 @@ const TABLES: [&str; 8] =
     ["documents", "agents", "cards", "tasks", "task_log", "task_counts", "task_outcomes", "deliveries"];
 
 /// An SQLite file, opened to be read.
-pub enum Source {
-    Ours(Own),
+pub enum ImportFile {
+    Ours(OurFile),
     Python(legacy::Database),
 }
 
-pub struct Own(Pool);
+pub struct OurFile(Pool);
 
-impl Source {
+impl ImportFile {
     pub async fn open(path: &Path) -> Result<Self> {
         let kind = file_kind(path, File::open(path).map_err(|error| unusable(path, &error))?)?;
         let pool = pool(&file_url(path, "mode=ro")?, 1, "")?;
@@ -35,13 +35,13 @@ impl Source {
                         path.display()
                     )));
                 }
-                Ok(Self::Ours(Own(pool)))
+                Ok(Self::Ours(OurFile(pool)))
             }
         }
     }
 }
 
-impl Own {
+impl OurFile {
     /// Writes a consistent copy to a new file. Writers carry on meanwhile.
     pub async fn back_up(&self, target: &Path) -> Result<()> {
         let failed = |error: std::io::Error| Error::Refused(format!("cannot create {}: {error}", target.display()));

@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use oacp_protocol::Json;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::sql::{Backend, Connection, Pool, number, query};
+use crate::sql::{Backend, Connection, Pool, Query, number, query};
 use crate::tasks::write_tasks;
 use crate::{Batch, Change, Error, Feed, ReplicaId, Result, Store, TaskWrite};
 
@@ -65,6 +65,11 @@ impl Store {
         let work: Work = Box::new(|tx| Box::pin(async move { Ok(Box::new(work(tx).await?) as Answer) }));
         let answer = self.0.writer.ask(|reply| Job::Work((work, reply))).await?;
         Ok(*answer.downcast().expect("the writer hands back what the work returned"))
+    }
+
+    /// Writes with one statement, and gives the number of rows that it changed.
+    pub(crate) async fn execute(&self, statement: Query) -> Result<u64> {
+        self.write(|tx| Box::pin(statement.run(&mut tx.connection))).await
     }
 
     /// Appends to a task's log, or fails with [`Error::Conflict`] if the task is no longer at `write.base`.

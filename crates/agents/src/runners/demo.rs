@@ -23,8 +23,8 @@ enum Demo {
 }
 
 pub fn demo_agents() -> Vec<Profile> {
-    let agent = |alias: &str, description: &str, skill: &str, tag: &str, example: &str, runner: Arc<dyn Runner>| {
-        let mut profile = Profile::open(alias, description, runner);
+    let agent = |alias: &str, description: &str, skill: &str, tag: &str, example: &str, demo: Demo| {
+        let mut profile = Profile::open(alias, description, Arc::new(demo));
         let (id, tags) = (skill.to_lowercase().replace(' ', "-"), vec![tag.into(), "demo".into()]);
         profile.skills.exposed = vec![Skill {
             id,
@@ -35,6 +35,8 @@ pub fn demo_agents() -> Vec<Profile> {
         }];
         profile
     };
+    let mut echo = Echo::profile();
+    echo.skills.exposed[0].tags.push("demo".into());
     vec![
         agent(
             "writer",
@@ -42,7 +44,7 @@ pub fn demo_agents() -> Vec<Profile> {
             "Write a briefing",
             "streaming",
             "The new billing service",
-            Arc::new(Demo::Writer),
+            Demo::Writer,
         ),
         agent(
             "travel",
@@ -50,7 +52,7 @@ pub fn demo_agents() -> Vec<Profile> {
             "Plan a trip",
             "question",
             "Plan a weekend away",
-            Arc::new(Demo::Travel),
+            Demo::Travel,
         ),
         agent(
             "builder",
@@ -58,7 +60,7 @@ pub fn demo_agents() -> Vec<Profile> {
             "Run a build",
             "slow",
             "Build the release",
-            Arc::new(Demo::Builder),
+            Demo::Builder,
         ),
         agent(
             "analyst",
@@ -66,7 +68,7 @@ pub fn demo_agents() -> Vec<Profile> {
             "Count words",
             "files",
             "to be or not to be",
-            Arc::new(Demo::Analyst),
+            Demo::Analyst,
         ),
         agent(
             "flaky",
@@ -74,16 +76,9 @@ pub fn demo_agents() -> Vec<Profile> {
             "Deploy",
             "failure",
             "Deploy to production",
-            Arc::new(Demo::Flaky),
+            Demo::Flaky,
         ),
-        agent(
-            "echo",
-            "Answers with whatever it is given, files included.",
-            "Echo",
-            "echo",
-            "Reply with PONG",
-            Arc::new(Echo),
-        ),
+        echo,
     ]
 }
 

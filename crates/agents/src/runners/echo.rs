@@ -1,9 +1,30 @@
+use std::sync::Arc;
+
 use futures_util::future::BoxFuture;
-use oacp_gateway::{Failure, Modes, Output, Runner, Turn};
+use oacp_gateway::{Failure, Modes, Output, Profile, Runner, Turn};
+use oacp_protocol::card::Skill;
 use oacp_protocol::{Artifact, Event, Message, new_id};
 
 /// Answers with the parts that it was given.
 pub struct Echo;
+
+impl Echo {
+    pub const ALIAS: &str = "echo";
+
+    /// The echo as a published agent.
+    pub fn profile() -> Profile {
+        let description = "Answers with whatever it is given.";
+        let mut profile = Profile::open(Self::ALIAS, description, Arc::new(Self));
+        profile.skills.exposed = vec![Skill {
+            id: Self::ALIAS.into(),
+            name: "Echo".into(),
+            description: description.into(),
+            tags: vec![Self::ALIAS.into()],
+            examples: vec!["Reply with PONG".into()],
+        }];
+        profile
+    }
+}
 
 fn echo(message: &Message) -> Artifact {
     Artifact::new(new_id(), message.parts.clone())

@@ -7,8 +7,8 @@ use oacp_protocol::text::excerpt;
 use oacp_store::secrets::ExposeSecret;
 use url::Url;
 
+use super::address::typed_url;
 use super::credential::CredentialFlags;
-use super::discover::typed_url;
 use super::panel::{Panel, Reply, objects, text};
 use super::terminal::{self, Spinner, ago};
 use super::{Exit, Result};
@@ -157,7 +157,24 @@ impl Action {
 
 async fn get(panel: &Panel, id: &str) -> Result {
     let reply = panel.get(&["agents", id], &[]).await?;
-    panel.show(&reply, || show_detail(&reply.fields()))
+    panel.show(&reply, || show_detail(&reply.fields()))?;
+    mention_idle_credential(&reply.fields());
+    Ok(())
+}
+
+/// A credential goes only to the origin that it was given for, which the endpoint may have left.
+fn mention_idle_credential(detail: &Object) {
+    let given_for = detail.object("connection").and_then(|connection| connection.text("authOrigin"));
+    let endpoint = detail.object("endpoint").and_then(|endpoint| Url::parse(&text(&endpoint, "url")).ok());
+    if let Some(given_for) = given_for
+        && let Some(called) = endpoint.map(|url| url.origin().ascii_serialization())
+        && called != given_for
+    {
+        terminal::note(&format!(
+            "The stored credential is for {given_for}, and no longer applies: calls to {called} go without it. \
+             Give one with --token or --header."
+        ));
+    }
 }
 
 /// Changes what is given, and keeps the rest.

@@ -44,7 +44,10 @@ pub enum Action {
 
 fn row(caller: &Object) -> [String; 4] {
     let agents = if caller.has("agents") { caller.texts("agents").join(", ") } else { "all".into() };
-    [text(caller, "id"), text(caller, "name"), agents, caller.text("lastUsedAt").map_or("never".into(), |at| ago(&at))]
+    let id = text(caller, "id");
+    // A caller that was given no name goes by its id.
+    let name = caller.text("name").filter(|name| *name != id).unwrap_or_else(|| "-".into());
+    [id, name, agents, caller.text("lastUsedAt").map_or("never".into(), |at| ago(&at))]
 }
 
 impl Action {

@@ -6,7 +6,7 @@ use oacp_store::secrets::SecretString;
 #[derive(clap::Args)]
 pub struct CredentialFlags {
     /// The agent's bearer token; it goes to no other origin
-    #[arg(long, env = "OACP_AGENT_TOKEN", hide_env_values = true)]
+    #[arg(long, env = "OACP_AGENT_TOKEN", hide_env_values = true, allow_hyphen_values = true)]
     token: Option<SecretString>,
     /// Or its API key, as "Name: value"
     #[arg(long, value_parser = key_header, value_name = "HEADER")]

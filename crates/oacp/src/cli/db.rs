@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use oacp_store::{Location, Source, Store, legacy};
+use oacp_store::{ImportFile, Location, Store, legacy};
 
-use super::terminal::{self, Spinner};
+use super::terminal::{self, Spinner, counted};
 use super::{Exit, Result};
 use crate::settings::{DatabaseFlags, state};
 
@@ -53,7 +53,7 @@ async fn back_up(database: &Location, file: &Path) -> Result {
     let Location::File(path) = database else {
         return Err(Exit::Usage.because("only an SQLite file is backed up here; for PostgreSQL, use pg_dump"));
     };
-    let Source::Ours(source) = Source::open(path).await? else {
+    let ImportFile::Ours(source) = ImportFile::open(path).await? else {
         return Err(format!("{database} is the Python control panel's; see `oacp db import`").into());
     };
     let spinner = Spinner::new("Copying");
@@ -68,7 +68,7 @@ async fn back_up(database: &Location, file: &Path) -> Result {
 }
 
 async fn import(file: &Path, target: &Location) -> Result {
-    let source = Source::open(file).await?;
+    let source = ImportFile::open(file).await?;
     if matches!(target, Location::File(path) if path.canonicalize().ok() == file.canonicalize().ok()) {
         return Err(Exit::Usage.because("name a new database to import into, with --db NEW.db"));
     }
@@ -80,15 +80,17 @@ async fn import(file: &Path, target: &Location) -> Result {
         shown.set_position(done);
     };
     let outcome = match source {
-        Source::Ours(source) => source.copy_into(&store, progress).await,
-        Source::Python(source) => convert(source, &store, progress).await,
+        ImportFile::Ours(source) => source.copy_into(&store, progress).await,
+        ImportFile::Python(source) => convert(source, &store, progress).await,
     };
     bar.finish_and_clear();
     let tasks =
         store.task_counts(&[""]).await.unwrap_or_default().values().map(|counts| counts.sum(|_| true)).sum::<i64>();
+    let agents = store.agent_count().await.unwrap_or_default();
     store.close().await;
     outcome.map_err(|why| format!("nothing was imported: {why}"))?;
-    terminal::note(&format!("Imported {} with its agents and {tasks} tasks into {target}.", file.display()));
+    let (agents, tasks) = (counted(agents as usize, "agent"), counted(tasks as usize, "task"));
+    terminal::note(&format!("Imported {agents} and {tasks} from {} into {target}.", file.display()));
     Ok(())
 }
 

@@ -21,11 +21,13 @@ pub struct Failure {
     pub exit: Exit,
     /// Empty if all has been said.
     pub message: String,
+    /// The code of the API's error, if that is the cause.
+    pub code: Option<String>,
 }
 
 impl Exit {
     pub fn because(self, message: impl Into<String>) -> Failure {
-        Failure { exit: self, message: message.into() }
+        Failure { exit: self, message: message.into(), code: None }
     }
 }
 

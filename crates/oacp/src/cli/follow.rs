@@ -11,7 +11,7 @@ use oacp_protocol::{Json, State};
 use serde::Deserialize;
 use tokio::time::{sleep, timeout};
 
-use super::panel::{Panel, Reply, text};
+use super::panel::{Panel, Reply, objects, text};
 use super::terminal::{self, Spinner};
 use super::{Exit, Result, files};
 use crate::http::shapes::{OneTask, Task};
@@ -153,8 +153,26 @@ fn tool_call(confirmation: &Object) -> String {
     format!("{} with {arguments}", call.text("name").map_or("a tool".into(), |name| excerpt(&name, 100)))
 }
 
+/// How a task ended, with the agent's reason unless that is on the screen already.
+fn explanation(task: &Task, detail: &Object) -> String {
+    // With no artifact, the text is the status message.
+    let reason = if task.artifact_count > 0 {
+        let message = detail.object("response").and_then(|response| response.object("status")?.object("message"));
+        objects(&message.unwrap_or_default(), "parts")
+            .filter_map(|part| part.text("text"))
+            .collect::<Vec<_>>()
+            .join(" ")
+    } else if std::io::stdout().is_terminal() {
+        String::new()
+    } else {
+        task.text.clone()
+    };
+    let colon = if reason.is_empty() { "" } else { ": " };
+    format!("the task ended as {}{colon}{}", task.state, excerpt(&reason, 1000))
+}
+
 fn ending(task: &Task, detail: &Object) -> Result {
-    let (id, why) = (&task.id, task.error.clone().unwrap_or_else(|| format!("the task ended as {}", task.state)));
+    let id = &task.id;
     let last_exchange = detail.items("exchanges").pop().and_then(Value::object);
     let was_never_reached = last_exchange.is_some_and(|exchange| !exchange.has("status"));
     let exit =
@@ -190,6 +208,7 @@ fn ending(task: &Task, detail: &Object) -> Result {
             State::Error if was_never_reached => Exit::Unreachable,
             State::Error | State::Unknown => Exit::Error,
         };
+    let why = task.error.clone().unwrap_or_else(|| explanation(task, detail));
     let is_partial = task.artifact_count > 0 && !why.contains("partial");
     Err(exit.because(format!("{why}{} (task {id})", if is_partial { "; the answer is partial" } else { "" })))
 }

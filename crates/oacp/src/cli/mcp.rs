@@ -17,7 +17,7 @@ use crate::http::mcp::{description, failure};
 #[derive(clap::Args)]
 pub struct Bridge {
     /// A token for /mcp alone, used in place of the panel's
-    #[arg(long, env = "OACP_MCP_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    #[arg(long, env = "OACP_MCP_TOKEN", hide_env_values = true, allow_hyphen_values = true, value_name = "TOKEN")]
     mcp_token: Option<SecretString>,
     #[command(flatten)]
     panel: PanelFlags,

@@ -1,5 +1,6 @@
 //! The command line. Answers go to standard output, and all else to standard error.
 
+mod address;
 mod agent;
 mod approval;
 mod caller;
@@ -14,12 +15,14 @@ mod follow;
 mod mcp;
 mod panel;
 mod peer;
+mod peer_file;
 mod send;
 mod source;
 mod task;
 mod terminal;
 mod token;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ErrorKind};
@@ -148,9 +151,24 @@ fn bad_value(error: &clap::Error) -> Option<Failure> {
         .then(|| Exit::Usage.because(format!("bad value for {name}{variable}: {why}")))
 }
 
+/// The arguments, with a leading `-o FORMAT` moved behind the command: only some commands have that flag.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    let length = match arguments.get(1).and_then(|first| first.to_str()) {
+        Some("-o" | "--output") => 2,
+        Some(first) if first.starts_with("-o") || first.starts_with("--output=") => 1,
+        _ => 0,
+    };
+    let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
+    if let Some(flagged) = arguments.get_mut(1..end).filter(|flagged| flagged.len() > length) {
+        flagged.rotate_left(length);
+    }
+    arguments
+}
+
 fn run() -> Result {
-    let parsed =
-        without_empty_variables(command()).try_get_matches().and_then(|matches| Command::from_arg_matches(&matches));
+    let matches = without_empty_variables(command()).try_get_matches_from(arguments());
+    let parsed = matches.and_then(|matches| Command::from_arg_matches(&matches));
     let command = parsed.map_err(|error| bad_value(&error).unwrap_or_else(|| error.exit()))?;
     // On one core, a second thread only adds handovers.
     let is_parallel =
@@ -168,7 +186,7 @@ fn run() -> Result {
 }
 
 pub fn main() -> ExitCode {
-    let Err(Failure { exit, message }) = run() else { return ExitCode::SUCCESS };
+    let Err(Failure { exit, message, .. }) = run() else { return ExitCode::SUCCESS };
     if !message.is_empty() {
         terminal::note(&format!("oacp: {message}"));
     }

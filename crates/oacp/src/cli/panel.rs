@@ -6,15 +6,16 @@ use oacp_egress::{Method, is_loopback_host};
 use oacp_protocol::Json;
 use oacp_protocol::json::{Builder, Object, Value, object};
 use oacp_protocol::text::excerpt;
+use oacp_store::Page;
 use oacp_store::secrets::{ExposeSecret, SecretString};
 use reqwest::{RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::discover::typed_url;
+use super::address::typed_url;
 use super::terminal::{self, Format, FormatFlag};
 use super::{Exit, Failure, Result};
-use crate::http::shapes::{Items, Page};
+use crate::http::shapes::Items;
 use crate::settings::{Config, ConfigFlag, TrustFlags, base_url, read_text, state};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -25,6 +26,7 @@ pub struct PanelFlags {
     url: Option<Url>,
     /// Its token [default: for a panel on this machine, the stored one]
     #[arg(long, env = "OACP_PANEL_TOKEN", global = true, hide_env_values = true, value_name = "TOKEN")]
+    #[arg(allow_hyphen_values = true)]
     panel_token: Option<SecretString>,
     #[command(flatten)]
     pub trust: TrustFlags,
@@ -141,7 +143,7 @@ impl Panel {
         }
         match self.get(&["lookup"], &[("name", Some(agent))]).await {
             Ok(found) => Ok(text(&found.fields(), "agentId")),
-            Err(failure) if failure.message.starts_with("no managed agent") => {
+            Err(failure) if failure.code.as_deref() == Some("NOT_FOUND") => {
                 Err(format!("{}; {}", failure.message, self.suggestion(agent).await).into())
             }
             Err(failure) => Err(failure),
@@ -217,7 +219,7 @@ impl Panel {
         }
         let reply = Reply(response.text().await.unwrap_or_default());
         let (code, detail) = (reply.fields().text("code"), reply.fields().text("detail"));
-        Err(match (code.as_deref(), detail) {
+        let failure = match (code.as_deref(), detail) {
             (Some("UNAUTHORIZED"), _) => {
                 Exit::Error.because("the panel token is missing or wrong; set OACP_PANEL_TOKEN")
             }
@@ -234,7 +236,8 @@ impl Panel {
                     excerpt(&reply.0, 100)
                 ))
             }
-        })
+        };
+        Err(Failure { code, ..failure })
     }
 
     fn unreachable(&self, error: reqwest::Error) -> Failure {

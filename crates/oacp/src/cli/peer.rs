@@ -1,19 +1,18 @@
-//! The `[[a2a.client.peers]]` of the configuration file. Edits keep the rest of it as it was written.
+//! The deployments that our agents may delegate to.
 
-use std::io::Write;
-use std::path::Path;
 use std::time::Duration;
 
 use oacp_agents::settings::{ClientSettings, Peer};
 use oacp_egress::{Method, Policy, Redirects, Request};
 use oacp_protocol::json::{Value, object};
 use oacp_protocol::text::excerpt;
-use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, TableLike, value};
+use toml_edit::{Array, Table, value};
 use url::Url;
 
 use super::panel::{PanelFlags, Reply};
+use super::peer_file::{Editor, read};
 use super::{Exit, Result, config, terminal};
-use crate::settings::{Config, ConfigFlag, base_url, read_text, state};
+use crate::settings::{ConfigFlag, base_url, state};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -24,7 +23,7 @@ pub enum Action {
         #[arg(value_name = "URL", value_parser = base_url)]
         address: Url,
         /// The code from `oacp pair` on its side [default: call it with no token]
-        #[arg(long)]
+        #[arg(long, allow_hyphen_values = true)]
         code: Option<String>,
         /// A tag by which a2a_discover finds it (repeatable)
         #[arg(long)]
@@ -58,8 +57,7 @@ impl Action {
             Self::Remove { name, place } => {
                 let mut file = Editor::open(place.file.path())?;
                 let position = file.known.peers.iter().position(|peer| peer.name == name);
-                file.peers()?
-                    .remove(position.ok_or_else(|| format!("there is no peer named {name:?}; see `oacp peer list`"))?);
+                file.remove(position.ok_or_else(|| format!("there is no peer named {name:?}; see `oacp peer list`"))?)?;
                 file.save()?;
                 terminal::note(&format!("Removed {name}. Its token works until its side revokes it."));
                 apply(&place).await
@@ -80,7 +78,8 @@ async fn add(name: &str, address: &Url, code: Option<String>, tags: Vec<String>,
     }
     file.peers()?;
     let mut peer = Table::new();
-    (peer["name"], peer["base_url"]) = (value(name), value(address.as_str().trim_end_matches('/')));
+    peer["name"] = value(name);
+    peer["base_url"] = value(address.as_str().trim_end_matches('/'));
     if let Some(code) = code {
         let key = state::key(None)?;
         peer["token"] = value(key.seal(&Peer::token_purpose(address), &pair(address, &code, &place.panel).await?).0);
@@ -88,7 +87,7 @@ async fn add(name: &str, address: &Url, code: Option<String>, tags: Vec<String>,
     if !tags.is_empty() {
         peer["tags"] = value(Array::from_iter(tags));
     }
-    file.peers()?.push(peer);
+    file.append(peer)?;
     let known = file.known.clone();
     file.save()?;
     terminal::note(&format!("Added {name} to {}.", place.file.path().display()));
@@ -113,12 +112,7 @@ async fn pair(address: &Url, code: &str, flags: &PanelFlags) -> Result<String> {
         .credentials
         .insert("x-pairing-code", code.trim().parse().map_err(|_| Exit::Usage.because("that is not a pairing code"))?);
     let egress = flags.trust.egress()?;
-    let exchange = async {
-        let response = egress.send(&request, &Policy::relaxed()).await?;
-        Ok((response.status(), response.bytes(64 << 10).await?))
-    };
-    let outcome =
-        tokio::time::timeout(Duration::from_secs(30), exchange).await.unwrap_or(Err(oacp_egress::Error::Timeout));
+    let outcome = egress.exchange(&request, &Policy::relaxed(), 64 << 10, Duration::from_secs(30)).await;
     let (status, body) =
         outcome.map_err(|why| Exit::Unreachable.because(format!("cannot pair with {address}: {why}")))?;
     let fields = Value::parse(&body).ok().and_then(Value::object).unwrap_or_default();
@@ -154,69 +148,4 @@ async fn apply(place: &Place) -> Result {
         _ => {}
     }
     Ok(())
-}
-
-/// The file's text and its `[a2a.client]`. There may be no file yet.
-fn read(path: &Path) -> Result<(String, ClientSettings)> {
-    let text = if path.exists() { read_text(path)? } else { String::new() };
-    let client = Config::tables(path, &text)?.a2a.client;
-    Ok((text, client))
-}
-
-struct Editor {
-    path: std::path::PathBuf,
-    original: String,
-    document: DocumentMut,
-    known: ClientSettings,
-    draft: tempfile::NamedTempFile,
-}
-
-impl Editor {
-    fn open(path: &Path) -> Result<Self> {
-        let (original, known) = read(path)?;
-        let document = original
-            .trim_start_matches('\u{feff}')
-            .replace("\r\n", "\n")
-            .parse()
-            .map_err(|_| "the file is not TOML".to_owned())?;
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(|error| error.to_string())?;
-        let draft = tempfile::NamedTempFile::new_in(path.with_file_name("."))
-            .map_err(|error| format!("cannot write beside {}: {error}", path.display()))?;
-        Ok(Self { path, original, document, known, draft })
-    }
-
-    fn peers(&mut self) -> Result<&mut ArrayOfTables> {
-        let unusual = || "a2a.client.peers is written in a form that cannot be edited; change it by hand".to_owned();
-        let mut table = self.document.as_table_mut();
-        for name in ["a2a", "client"] {
-            let mut unwritten = Table::new();
-            unwritten.set_implicit(true);
-            table = table.entry(name).or_insert(Item::Table(unwritten)).as_table_mut().ok_or_else(unusual)?;
-        }
-        let peers = TableLike::entry(table, "peers").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
-        let is_empty_list = peers.as_array().is_some_and(Array::is_empty);
-        let tables = if is_empty_list {
-            ArrayOfTables::new()
-        } else {
-            std::mem::take(peers).into_array_of_tables().map_err(|_| unusual())?
-        };
-        *peers = Item::ArrayOfTables(tables);
-        Ok(peers.as_array_of_tables_mut().ok_or_else(unusual)?)
-    }
-
-    fn save(mut self) -> Result {
-        let text = self.document.to_string();
-        let text = if self.original.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
-        let write = || {
-            if let Ok(metadata) = self.path.metadata() {
-                self.draft.as_file().set_permissions(metadata.permissions())?;
-            }
-            write!(self.draft, "{}{text}", if self.original.starts_with('\u{feff}') { "\u{feff}" } else { "" })?;
-            self.draft.as_file().sync_all()?;
-            Ok(self.draft.persist(&self.path)?)
-        };
-        write()
-            .map(drop)
-            .map_err(|error: std::io::Error| format!("cannot write {}: {error}", self.path.display()).into())
-    }
 }

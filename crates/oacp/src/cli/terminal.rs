@@ -131,3 +131,8 @@ impl Drop for Spinner {
         self.0.finish_and_clear();
     }
 }
+
+/// Such as "1 task" or "2 tasks".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

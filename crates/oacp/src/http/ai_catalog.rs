@@ -104,7 +104,8 @@ fn root_entries(app: &App, filter: &Filter) -> Vec<CatalogEntry> {
     let last_of_each = |all: oacp_store::Page<&std::sync::Arc<Agent>>| {
         all.items.chunks(PAGE).filter_map(|page| Some(page.last()?.cursor())).collect()
     };
-    let (ends, mut after): (Vec<Cursor>, _) = (app.registry.with_page(filter, usize::MAX, last_of_each), String::new());
+    let ends: Vec<Cursor> = app.registry.with_page(filter, usize::MAX, last_of_each);
+    let mut after = String::new();
     for (position, until) in ends.into_iter().enumerate() {
         let url = format!("{}/.well-known/ai-catalog.json?after={after}&until={until}", app.exposure.public_url);
         entries.push(CatalogEntry::new(AI_CATALOG_TYPE, url, format!("Registered agents, part {}", position + 1)));

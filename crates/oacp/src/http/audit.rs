@@ -10,12 +10,12 @@ use oacp_protocol::Timestamp;
 use oacp_protocol::text::clip;
 use oacp_store::{Document, Store, random_id};
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 use super::Shared;
 use super::error::Result;
 use super::front::Visitor;
-use super::input::{self, Query};
+use super::input::{self, Paging, Query};
 use super::output::Time;
 use super::shapes::Page;
 
@@ -102,14 +102,6 @@ pub async fn record_changes(State(app): Shared, visitor: Visitor, request: Reque
         response
     })
     .await
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Paging {
-    #[param(minimum = 1, maximum = 200)]
-    pub limit: Option<usize>,
-    pub cursor: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -10,9 +10,11 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use futures_util::StreamExt;
 use oacp_protocol::json::Value;
 use oacp_protocol::text::excerpt;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
+use utoipa::IntoParams;
 
 use super::error::{ApiError, Result};
 
@@ -92,6 +94,14 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
             .map(|query| Self(query.0))
             .map_err(|error| explain(error.body_text()))
     }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    #[param(minimum = 1, maximum = 200)]
+    pub limit: Option<usize>,
+    pub cursor: Option<String>,
 }
 
 /// A path's parameters. One that cannot be read names nothing.

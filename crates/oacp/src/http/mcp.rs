@@ -69,7 +69,8 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = Tool::named(&request.name).ok_or_else(|| ErrorData::invalid_params("no such tool", None))?;
-        let (arguments, (hold, held)) = (Json::of(&request.arguments.unwrap_or_default()), watch::channel(None));
+        let arguments = Json::of(&request.arguments.unwrap_or_default());
+        let (hold, held) = watch::channel(None);
         let caller = Caller {
             owner: "mcp".into(),
             name: "an MCP client".into(),

@@ -12,7 +12,7 @@ pub struct Items<T> {
     pub items: Vec<T>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Page<T> {
     pub items: Vec<T>,
@@ -104,7 +104,7 @@ pub struct Task {
     pub stalled: bool,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 pub struct TaskEvent {
     pub number: usize,
     pub at: String,
@@ -113,7 +113,7 @@ pub struct TaskEvent {
     pub payload: Json,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Exchange {
     pub at: String,
@@ -130,7 +130,7 @@ pub struct Exchange {
     pub error: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Activity {
     pub events: Vec<TaskEvent>,

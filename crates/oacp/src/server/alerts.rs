@@ -10,7 +10,7 @@ use oacp_protocol::json::object;
 use oacp_protocol::text::excerpt;
 use oacp_protocol::{Json, Timestamp};
 use oacp_registry::Notice;
-use oacp_store::secrets::TokenHash;
+use oacp_store::secrets::{ExposeSecret, TokenHash};
 use oacp_store::{Batch, Change};
 use serde::Serialize;
 use tokio::time::{Instant, interval};
@@ -157,8 +157,8 @@ async fn enqueue(app: &App, event: AlertEvent, body: Json) -> oacp_store::Result
     for (url, _) in
         config.alerts.iter().filter(|(_, events)| events.as_ref().is_none_or(|events| events.contains(&event)))
     {
-        let target = AlertTarget::new(&app.store, url.as_str()).await?;
-        deliveries.push(target.delivery(&TokenHash::of(url.as_str()).as_str()[..16], body.clone()));
+        let target = AlertTarget::new(&app.store, url.expose_secret()).await?;
+        deliveries.push(target.delivery(&TokenHash::of(url.expose_secret()).as_str()[..16], body.clone()));
     }
     if deliveries.is_empty() {
         return Ok(());

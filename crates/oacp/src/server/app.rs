@@ -6,7 +6,7 @@ use arc_swap::ArcSwap;
 use metrics_exporter_prometheus::PrometheusHandle;
 use oacp_agents::settings::Delegation;
 use oacp_agents::tools::Tools;
-use oacp_agents::{Approvals, Fleet, Own};
+use oacp_agents::{Approvals, Fleet, OwnAgents};
 use oacp_client::{Client, OwnPorts};
 use oacp_egress::Egress;
 use oacp_gateway::{Announcer, Gateway, Published};
@@ -68,7 +68,7 @@ impl App {
         let fleet = Fleet {
             registry: registry.clone(),
             store: store.clone(),
-            own: Own { published: published.clone(), listener, ports },
+            own: OwnAgents { published: published.clone(), listener, ports },
             delegation: Delegation::new(Arc::new(config.file.a2a.client.clone())),
         };
         let limits = oacp_ledger::Settings {

@@ -8,9 +8,8 @@ use futures_util::future::BoxFuture;
 use oacp_agents::runners::Echo;
 use oacp_client::{Client, Endpoint, Target};
 use oacp_egress::{Egress, Policy};
-use oacp_gateway::{Announcement, Announcer, Gateway, Profile, Publication, Published};
+use oacp_gateway::{Announcement, Announcer, Gateway, Publication, Published};
 use oacp_ledger::{Directory, Ledger, Origin, Route};
-use oacp_protocol::card::Skill;
 use oacp_protocol::{Dialect, Findings, Timestamp};
 use oacp_store::secrets::{Key, SecretString};
 use oacp_store::{Location, Store};
@@ -21,7 +20,6 @@ use super::{listen, telemetry};
 use crate::http::{Front, a2a};
 use crate::settings::{LogFlags, base_url, reachable, seconds};
 
-const ALIAS: &str = "echo";
 const KEEP_FOR: Duration = Duration::from_secs(600);
 const KEEP_TASKS: i64 = 2000;
 
@@ -37,7 +35,7 @@ pub struct EchoFlags {
     #[arg(long, env = "OACP_REGISTRY", default_value = "http://127.0.0.1:8000", value_parser = base_url, value_name = "URL")]
     registry: Url,
     /// Token for a closed registry
-    #[arg(long, env = "OACP_REGISTRY_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    #[arg(long, env = "OACP_REGISTRY_TOKEN", hide_env_values = true, allow_hyphen_values = true, value_name = "TOKEN")]
     registry_token: Option<SecretString>,
     /// The address at which the panel reaches this agent [default: the listener]
     #[arg(long, value_parser = base_url, value_name = "URL")]
@@ -62,7 +60,7 @@ pub async fn echo_agent(flags: EchoFlags) -> Result<(), String> {
     let local = listener.address.ip().is_loopback() && flags.advertise.is_none();
     let base_url = flags.advertise.map_or_else(|| format!("http://{}", reachable(listener.address)), String::from);
     let publication = publication(base_url.trim_end_matches('/'), local);
-    let card_url = publication.settings.card_url(ALIAS);
+    let card_url = publication.settings.card_url(Echo::ALIAS);
 
     let store = Store::open(&Location::Memory, Key::ephemeral()).await.map_err(|error| error.to_string())?;
     let limits = oacp_ledger::Settings {
@@ -95,22 +93,17 @@ pub async fn echo_agent(flags: EchoFlags) -> Result<(), String> {
 }
 
 fn publication(base_url: &str, local: bool) -> Publication {
-    let description = "Answers with whatever it is given.";
-    let mut profile = Profile::open(ALIAS, description, Arc::new(Echo));
-    let (tags, examples) = (vec![ALIAS.into()], vec!["Reply with PONG".into()]);
-    profile.skills.exposed =
-        vec![Skill { id: ALIAS.into(), name: "Echo".into(), description: description.into(), tags, examples }];
     let settings = oacp_gateway::Settings {
         enabled: true,
         base_url: base_url.to_owned(),
-        name: ALIAS.into(),
-        dialects: vec![Dialect::V1, Dialect::V03],
-        default_agent: Some(ALIAS.into()),
+        name: Echo::ALIAS.into(),
+        dialects: Dialect::ALL.into(),
+        default_agent: Some(Echo::ALIAS.into()),
         at_root: true,
         webhook_policy: if local { Policy::relaxed() } else { Policy::default() },
         ..Default::default()
     };
-    Publication::new(settings, vec![profile])
+    Publication::new(settings, vec![Echo::profile()])
 }
 
 async fn forget_old_tasks(ledger: Ledger) {

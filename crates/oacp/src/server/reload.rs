@@ -8,6 +8,7 @@ use oacp_agents::tools::Tools;
 use oacp_egress::Egress;
 use oacp_gateway::{Announcement, Announcer, Publication};
 use oacp_protocol::json::object;
+use oacp_store::secrets::ExposeSecret;
 use oacp_store::{Document, random_id};
 use serde::{Deserialize, Serialize};
 
@@ -104,9 +105,10 @@ impl App {
 
 pub(super) fn check_alerts(config: &Config, exposure: &Exposure) -> Result<(), String> {
     config.alerts.iter().enumerate().try_for_each(|(index, (url, _))| {
+        let url = url::Url::parse(url.expose_secret()).map_err(|why| format!("alerts[{index}]: {why}"))?;
         exposure
             .alerts()
-            .check_url(url)
+            .check_url(&url)
             .map_err(|why| format!("alerts[{index}]: {why}; --allow-host opens a private host"))
     })
 }

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::agents::{self, Plan};
 use super::file::{AlertEvent, File};
-use super::source::{Problem, Source, problem, unknown};
+use super::source::{ConfigText, Problem, problem, unknown};
 use super::{ConfigFlag, base_url, read_text};
 
 #[derive(Clone, Default)]
@@ -29,7 +29,8 @@ pub struct Config {
     pub announce_to: Vec<Url>,
     pub announce_token: Option<SecretString>,
     pub sources: Vec<SourceInput>,
-    pub alerts: Vec<(Url, Option<Vec<AlertEvent>>)>,
+    /// A chat tool's webhook URL is its password.
+    pub alerts: Vec<(SecretString, Option<Vec<AlertEvent>>)>,
     pub mcp_risk: RiskProfile,
 }
 
@@ -38,20 +39,20 @@ impl Config {
     pub fn load(flag: &ConfigFlag) -> Result<Self, String> {
         let path = flag.path();
         if flag.config.is_none() && !path.exists() {
-            return Ok(Self { dialects: vec![Dialect::V1, Dialect::V03], ..Self::default() });
+            return Ok(Self { dialects: Dialect::ALL.into(), ..Self::default() });
         }
         Self::parse(path, &read_text(path)?)
     }
 
     /// The settings of `serve --demo`.
     pub fn demo() -> Self {
-        let mut config = Self { dialects: vec![Dialect::V1, Dialect::V03], ..Self::default() };
+        let mut config = Self { dialects: Dialect::ALL.into(), ..Self::default() };
         config.file.a2a.server.enabled = true;
         config
     }
 
     pub fn parse(path: &Path, text: &str) -> Result<Self, String> {
-        let source = Source::new(path, text);
+        let source = ConfigText::new(path, text);
         let absolute = std::path::absolute(path).map_err(|error| format!("cannot find {}: {error}", path.display()))?;
         let config = Self::check(source.parse()?, absolute.parent().unwrap_or(&absolute));
         let config = config.map_err(|problem| source.explain(problem))?;
@@ -60,7 +61,7 @@ impl Config {
 
     /// The file's tables alone, for commands that run without the server's environment.
     pub fn tables(path: &Path, text: &str) -> Result<File, String> {
-        Source::new(path, text).parse()
+        ConfigText::new(path, text).parse()
     }
 
     fn check(file: File, base: &Path) -> Result<Self, Problem> {
@@ -98,7 +99,7 @@ impl Config {
             sources: each("sources", &file.sources, source)?,
             alerts: each("alerts", &file.alerts, |alert| {
                 let url = Url::parse(alert.url.resolve()?.expose_secret()).map_err(|why| format!("bad url: {why}"))?;
-                Ok((url, alert.events.clone()))
+                Ok((url.as_str().into(), alert.events.clone()))
             })?,
             mcp_risk: agents::risk(&file, "mcp", file.mcp.risk_profile.as_deref())?,
             path: None,
@@ -120,7 +121,7 @@ fn each<T, U>(key: &str, items: &[T], mut read: impl FnMut(&T) -> Result<U, Stri
 fn dialects(versions: Option<&[String]>) -> Result<Vec<Dialect>, Problem> {
     const KEY: &str = "a2a.server.versions";
     match versions {
-        None => Ok(vec![Dialect::V1, Dialect::V03]),
+        None => Ok(Dialect::ALL.into()),
         Some([]) => Err(problem(KEY, "name at least one version")),
         Some(versions) => {
             each(KEY, versions, |version| Dialect::from_version(version).ok_or("must be \"1.0\" or \"0.3\"".into()))

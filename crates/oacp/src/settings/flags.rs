@@ -83,16 +83,16 @@ pub struct AccessFlags {
     #[arg(long, env = "OACP_STRICT", value_parser = BoolishValueParser::new())]
     pub strict: bool,
     /// Token for the panel [default: one is made when needed]
-    #[arg(long, env = "OACP_PANEL_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    #[arg(long, env = "OACP_PANEL_TOKEN", hide_env_values = true, allow_hyphen_values = true, value_name = "TOKEN")]
     pub panel_token: Option<SecretString>,
     /// Close the registry to all but holders of this token
-    #[arg(long, env = "OACP_REGISTRY_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    #[arg(long, env = "OACP_REGISTRY_TOKEN", hide_env_values = true, allow_hyphen_values = true, value_name = "TOKEN")]
     pub registry_token: Option<SecretString>,
     /// Token that opens /mcp alone
-    #[arg(long, env = "OACP_MCP_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    #[arg(long, env = "OACP_MCP_TOKEN", hide_env_values = true, allow_hyphen_values = true, value_name = "TOKEN")]
     pub mcp_token: Option<SecretString>,
     /// Token that opens /metrics alone
-    #[arg(long, env = "OACP_METRICS_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    #[arg(long, env = "OACP_METRICS_TOKEN", hide_env_values = true, allow_hyphen_values = true, value_name = "TOKEN")]
     pub metrics_token: Option<SecretString>,
     /// Believe X-Forwarded-For from this address or range (repeatable)
     #[arg(long, env = "OACP_TRUSTED_PROXY", value_delimiter = ',', value_parser = range, value_name = "CIDR")]

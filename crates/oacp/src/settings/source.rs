@@ -29,12 +29,12 @@ fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a s
     known.min_by_key(|known| strsim::damerau_levenshtein(&name, known))
 }
 
-pub(super) struct Source<'a> {
+pub(super) struct ConfigText<'a> {
     path: &'a Path,
     pub text: String,
 }
 
-impl<'a> Source<'a> {
+impl<'a> ConfigText<'a> {
     pub fn new(path: &'a Path, text: &str) -> Self {
         Self { path, text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") }
     }

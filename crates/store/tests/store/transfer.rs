@@ -1,7 +1,7 @@
 use std::sync::mpsc;
 
 use oacp_protocol::{State, Timestamp};
-use oacp_store::{Result, Source, Store, TaskFilter};
+use oacp_store::{ImportFile, Result, Store, TaskFilter};
 
 use crate::fixtures::{Database, Note, ids, log, note, plain_task, put_agent, refusal, write_all};
 
@@ -24,13 +24,13 @@ async fn assert_filled(store: &Store) {
 }
 
 async fn back_up(from: &Database, to: &Database) -> Result<()> {
-    let Source::Ours(source) = Source::open(&from.path()).await? else { panic!("the file is ours") };
+    let ImportFile::Ours(source) = ImportFile::open(&from.path()).await? else { panic!("the file is ours") };
     source.back_up(&to.path()).await
 }
 
 /// Gives the last progress that was reported.
 async fn copy(from: &Database, to: &Store) -> Result<Option<(u64, u64)>> {
-    let Source::Ours(source) = Source::open(&from.path()).await? else { panic!("the file is ours") };
+    let ImportFile::Ours(source) = ImportFile::open(&from.path()).await? else { panic!("the file is ours") };
     let (report, reports) = mpsc::channel();
     source.copy_into(to, move |done, total| report.send((done, total)).unwrap()).await?;
     Ok(reports.try_iter().last())
@@ -72,7 +72,7 @@ async fn a_copy_needs_the_key_of_its_secrets_and_a_target_that_nobody_serves() {
 #[tokio::test]
 async fn a_source_that_is_missing_empty_or_foreign_is_explained() {
     let database = Database::file();
-    let why = async || refusal(Source::open(&database.path()).await);
+    let why = async || refusal(ImportFile::open(&database.path()).await);
     assert!(why().await.starts_with("cannot open"));
     std::fs::write(database.path(), "").unwrap();
     assert!(why().await.ends_with("is empty"));
@@ -98,7 +98,9 @@ async fn the_python_panels_database_is_read_in_pages_and_never_served() {
     let database = Database::file();
     database.run(PYTHON_PANEL).await;
     assert!(database.refusal().await.contains("oacp db import"));
-    let Source::Python(old) = Source::open(&database.path()).await.unwrap() else { panic!("the file is not ours") };
+    let ImportFile::Python(old) = ImportFile::open(&database.path()).await.unwrap() else {
+        panic!("the file is not ours")
+    };
     assert_eq!(old.size().await, Ok(2));
 
     let agent = old.agents_after("").await.unwrap().remove(0);

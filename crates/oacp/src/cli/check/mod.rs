@@ -14,8 +14,8 @@ use report::{Report, Verdict};
 use trial::Trial;
 use url::Url;
 
+use super::address::{reach, typed_url};
 use super::credential::CredentialFlags;
-use super::discover::{reach, typed_url};
 use super::terminal::{self, Format, FormatFlag, Spinner};
 use super::{Exit, Result};
 use crate::settings::{TrustFlags, seconds};

@@ -7,6 +7,8 @@ use oacp_protocol::{Finding, Findings};
 use serde::{Serialize, Serializer};
 use url::Url;
 
+use crate::cli::terminal::counted;
+
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -46,13 +48,13 @@ impl Report {
         self.checks.push(Step { name: excerpt(name, 60), verdict, detail: excerpt(detail.as_ref(), 1000) });
     }
 
-    fn faults(&self) -> usize {
-        self.checks.iter().filter(|step| step.verdict == Verdict::Fault).count()
+    fn count(&self, verdict: Verdict) -> usize {
+        self.checks.iter().filter(|step| step.verdict == verdict).count()
     }
 
     /// Settles whether the agent passes.
     pub fn conclude(&mut self, strict: bool) -> bool {
-        self.ok = self.faults() == 0 && (!strict || self.findings.is_empty());
+        self.ok = self.count(Verdict::Fault) == 0 && (!strict || self.findings.is_empty());
         self.ok
     }
 }
@@ -72,8 +74,17 @@ impl fmt::Display for Report {
         for finding in self.findings.iter() {
             writeln!(f, "\nFinding: {}\n    Fix: {}", finding.message(), finding.fix())?;
         }
-        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-        let (faults, findings) = (counted(self.faults(), "fault"), counted(self.findings.iter().count(), "finding"));
-        write!(f, "\n{}: {faults}, {findings}", if self.ok { "Passed" } else { "Failed" })
+        let (faults, findings) = (self.count(Verdict::Fault), self.findings.iter().count());
+        let tally = format!("{}, {}", counted(faults, "fault"), counted(findings, "finding"));
+        let outcome = match self.count(Verdict::Ok) {
+            _ if !self.ok => "Failed",
+            // The first check is the card's.
+            1 => "Only the card was checked",
+            _ => "Passed",
+        };
+        write!(f, "\n{outcome}: {tally}")?;
+        let skipped = self.checks.iter().filter(|step| step.verdict == Verdict::Skipped);
+        let skipped: Vec<&str> = skipped.map(|step| step.name.as_str()).collect();
+        if skipped.is_empty() { Ok(()) } else { write!(f, "\nNot checked: {}", skipped.join(", ")) }
     }
 }

@@ -31,7 +31,7 @@ pub(super) async fn answer(exchange: Exchange<'_>) -> Response {
 }
 
 fn read(exchange: &Exchange, envelope: &rpc::Call) -> Result<(Request, Style), Fault> {
-    let (dialect, name) = (exchange.dialect(&[Dialect::V1, Dialect::V03])?, &envelope.method);
+    let (dialect, name) = (exchange.dialect(&Dialect::ALL)?, &envelope.method);
     let method = Method::from_name(name, dialect).ok_or_else(|| match Method::from_name(name, Dialect::V1) {
         Some(_) if exchange.asked_version().is_none() => Fault::new(
             Code::VERSION,

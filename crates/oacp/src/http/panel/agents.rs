@@ -109,9 +109,11 @@ fn endpoint_view(endpoint: &oacp_client::Endpoint) -> Text {
 /// Get an agent with its card, endpoint, findings, probes and newest tasks
 #[utoipa::path(get, path = "/agents/{id}", responses((status = OK, body = schemas::AgentDetail)))]
 async fn detail(State(app): Shared, Path(id): Path<String>) -> Result<Body> {
-    let (registry, record) = (&app.registry, app.registry.record(&id).await?);
-    let ((agent, counts), card, callee) =
-        (with_card(&app, &record).await?, registry.read_card(&record), registry.callee(&record).await?);
+    let registry = &app.registry;
+    let record = registry.record(&id).await?;
+    let (agent, counts) = with_card(&app, &record).await?;
+    let card = registry.read_card(&record);
+    let callee = registry.callee(&record).await?;
     let filter = TaskFilter { agent_id: Some(id.clone()), ..TaskFilter::default() };
     let tasks = app.ledger.list(oacp_ledger::Query { filter, ..Default::default() }, 20).await?.items;
     let probe = |Probe(at, ms, ok)| object().field("at", &Time(at)).field("ms", &ms).field("ok", &ok).build();

@@ -10,10 +10,9 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::http::audit::Paging;
 use crate::http::error::{ApiError, Result};
 use crate::http::front::Visitor;
-use crate::http::input::{self, Json, LARGE, Path, Query, given};
+use crate::http::input::{self, Json, LARGE, Paging, Path, Query, given};
 use crate::http::output::{Body, page};
 use crate::http::shapes::{self, OneTask, TaskDetail};
 use crate::http::{Routes, Shared};

@@ -68,6 +68,10 @@ async fn a_task_that_does_not_end_is_a_fault_and_is_cancelled() {
 async fn declared_credentials_are_asked_for_and_then_used() {
     let mock = Mock::agent(|seen| if seen.header("x-key") == "k" { proper(seen) } else { Answer::status(401) });
     let mock = mock.card(json!({"securitySchemes": {"key": {"type": "apiKey", "in": "header", "name": "X-Key"}}}));
-    assert_has(check(&mock, &[]).await.ok(), "--token or --header");
+    let said = check(&mock, &[]).await.ok();
+    ["--token or --header", "Only the card was checked", "Not checked: "]
+        .iter()
+        .for_each(|words| assert_has(&said, words));
+    assert_lacks(&said, "Passed");
     assert_has(check(&mock, &["--header", "X-Key: k", "--send", "hi"]).await.ok(), "completed: fine");
 }

@@ -206,3 +206,36 @@ async fn completion_scripts_know_the_commands() {
         assert_has(Setup::new().cli(&["completion", shell]).await.ok(), "echo-agent");
     }
 }
+
+#[tokio::test]
+async fn a_pipe_leaves_the_reason_for_a_failure_on_standard_error() {
+    let mock = Mock::agent(|seen| match seen.said() {
+        "late" => Answer::events([wire::chunk("half", false), wire::update("failed", "out of paper")]),
+        _ => Answer::events([wire::task("failed", "out of paper")]),
+    });
+    let mock = mock.streaming();
+    let (oacp, _) = Oacp::knowing(&mock).await;
+    for when in ["early", "late"] {
+        assert_has(oacp.cli(&["send", "mock", when]).await.exits(6).stderr, "failed: out of paper");
+    }
+}
+
+#[tokio::test]
+async fn moving_an_endpoint_says_that_the_credential_stays_behind() {
+    let (mock, other) = (Mock::echo(), Mock::echo());
+    let (oacp, id) = Oacp::knowing(&mock).await;
+    assert_eq!(oacp.cli(&["agent", "set", &id, "--token", "-Abc"]).await.exits(0).stderr, "");
+    oacp.send(&id, "hi").await;
+    assert_eq!(mock.seen("/rpc")[0].header("authorization"), "Bearer -Abc");
+    let moved = oacp.cli(&["agent", "set", &id, "--endpoint", &other.at("/rpc")]).await;
+    assert_has(moved.exits(0).stderr, "no longer applies");
+}
+
+#[tokio::test]
+async fn the_format_may_come_before_the_command() {
+    let oacp = Oacp::start().await;
+    for flag in [&["-o", "json"][..], &["--output=json"]] {
+        assert_eq!(oacp.cli(&[flag, &["agent", "list", "--", "x"]].concat()).await.json()["items"], json!([]));
+    }
+    oacp.cli(&["-o"]).await.exits(2);
+}

@@ -126,3 +126,18 @@ async fn discover_maps_several_deployments_with_no_server() {
     assert_has(partial.stderr, &down.url());
     setup.cli(&["discover", &Mock::empty().at("")]).await.exits(4);
 }
+
+#[tokio::test]
+async fn peers_come_and_go_below_the_starter_files_comments() {
+    let (setup, peer) = (Setup::new(), Port::reserve());
+    setup.cli(&["init"]).await.ok();
+    let starter = setup.read("oacp.toml");
+    for step in ["add one", "add two", "remove one", "remove two"] {
+        let (verb, name) = step.split_once(' ').unwrap();
+        let url = peer.url();
+        let args: Vec<&str> = ["peer", verb, name].into_iter().chain((verb == "add").then_some(&*url)).collect();
+        setup.cli(&args).await.ok();
+        assert!(setup.read("oacp.toml").starts_with(&starter), "{step}: {}", setup.read("oacp.toml"));
+    }
+    assert_eq!(setup.read("oacp.toml"), starter);
+}

@@ -41,7 +41,7 @@ async fn an_import_needs_the_key_and_an_empty_target_and_brings_credentials_alon
     assert_has(&refusal, "nothing was imported");
     assert_has(&refusal, "another key");
     let target = Setup::new().env("OACP_SECRET_KEY", KEY);
-    assert_has(target.cli(&import).await.exits(0).stderr, "Imported");
+    assert_has(target.cli(&import).await.exits(0).stderr, "Imported 1 agent and 1 task from");
     assert_has(target.cli(&import).await.exits(1).stderr, "already holds");
     let new = target.start().await;
     assert_eq!(new.task(&task).await, old.task(&task).await);

@@ -131,3 +131,11 @@ async fn with_pairing_off_only_our_own_context_ids_carry_history() {
     assert_lacks(oacp.read("input"), "earlier");
     client.result("ListTasks", json!({})).await.assert(json!({"tasks": []}));
 }
+
+#[tokio::test]
+async fn a_caller_with_no_name_is_listed_by_its_id_once() {
+    let oacp = serving("").await;
+    pair(&oacp, json!({})).await;
+    let callers = oacp.cli(&["-o", "json", "caller", "list"]).await.json();
+    assert_eq!(oacp.cli(&["caller", "list"]).await.ok().matches(callers["items"][0]["id"].str()).count(), 1);
+}
