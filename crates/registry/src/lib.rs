@@ -92,7 +92,7 @@ impl Registry {
     pub async fn open(store: Store, client: Client, settings: Settings) -> Result<Self> {
         let registry = Self(Arc::new(Inner {
             mirrored: watch::Sender::new(0),
-            queue: prober::Queue::new(&settings),
+            queue: prober::Queue::new(settings.probe_concurrency, settings.slow_probes),
             notices: broadcast::Sender::new(4096),
             index: RwLock::default(),
             cards: cards::Cards::default(),

@@ -10,7 +10,7 @@ use oacp_protocol::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use crate::{Agent, Registry, Result, Settings};
+use crate::{Agent, Registry, Result};
 
 const PER_HOST: usize = 8;
 /// A probe that has taken this long is only waiting, and need not keep others from their turn.
@@ -37,9 +37,8 @@ struct Host {
 }
 
 impl Queue {
-    pub fn new(settings: &Settings) -> Self {
-        let (slots, slow_slots) = (Semaphore::new(settings.probe_concurrency), Semaphore::new(settings.slow_probes));
-        Self { slots, slow_slots, state: Mutex::default() }
+    pub fn new(slots: usize, slow_slots: usize) -> Self {
+        Self { slots: Semaphore::new(slots), slow_slots: Semaphore::new(slow_slots), state: Mutex::default() }
     }
 
     /// Trades a slot for a slow one when that is due and one is free, and holds either until it is dropped.
@@ -121,5 +120,29 @@ impl Registry {
             never = self.0.queue.hold(slot) => match never {},
         };
         Box::pin(self.record_attempt(&agent, attempt)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn probes_that_hang_make_room_until_the_slow_slots_are_taken_too() {
+        for slow_slots in [0, 5] {
+            let (queue, started) = (Queue::new(2, slow_slots), Mutex::new(0));
+            let hang = async || {
+                let slot = queue.slots.acquire().await;
+                *started.lock() += 1;
+                queue.hold(slot).await
+            };
+            let mut probes = Box::pin(join_all((0..20).map(|_| hang())));
+            for _ in 0..6 {
+                drop(tokio::time::timeout(SLOW * 6 / 5, &mut probes).await);
+            }
+            assert_eq!(*started.lock(), 2 + slow_slots);
+        }
     }
 }

@@ -107,3 +107,20 @@ async fn probing_can_be_turned_off_by_flag_or_variable() {
         oacp.panel().get("/summary").await.is(200).assert(json!({"probe": {"enabled": false}}));
     }
 }
+
+#[tokio::test]
+async fn a_host_that_hangs_gets_eight_probes_at_once_or_the_limit_that_was_set() {
+    for (limit, at_once) in [("", 8), ("3", 3)] {
+        let setup = Setup::new().flags(&["--no-probe"]).env("OACP_PROBE_CONCURRENCY", limit);
+        let (mut oacp, mock) = (setup.start().await, Mock::empty());
+        for number in 0..12 {
+            oacp.register(&mock.shelve(&number.to_string(), json!({}))).await.is(201);
+            mock.on(&format!("/{number}.json"), |_| Answer::never());
+        }
+        oacp.flags = vec!["--probe-interval".into(), "0.1".into()];
+        oacp.restart().await;
+        mock.wait_for("", 12 + at_once).await;
+        pause(600).await;
+        assert_eq!(mock.seen("").len(), 12 + at_once);
+    }
+}
