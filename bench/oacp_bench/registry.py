@@ -22,6 +22,7 @@ def run(lab: Lab) -> None:
     fleet, nginx = lab.peer("fleet"), lab.nginx()
     for count in (lab.size(1000), lab.size(100_000)):
         panel = lab.oacp()
+        panel.wait_until_idle()
         fact("memory, idle", f"{panel.megabytes():9.0f} MB")
         with timed(f"add a catalog of {count:,}", panel, count):
             agents = add_fleet(panel, fleet, count)

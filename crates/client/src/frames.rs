@@ -1,7 +1,7 @@
 //! Cutting a streamed body into its JSON texts.
 
 use bytes::Bytes;
-use encoding_rs::{Decoder, Encoding, UTF_8};
+use encoding_rs::{Decoder, UTF_8};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use oacp_egress::Error;
@@ -73,12 +73,9 @@ fn events(chunks: impl Stream<Item = Result<Bytes, Error>>, cap: usize) -> impl 
     })
 }
 
-/// Replaces what is not UTF-8, which the parser would stop at. A chunk of whole characters is not copied.
+/// Replaces what is not UTF-8, which the parser would stop at. The copy also frees the connection's buffer, which
+/// the parser's last chunk would pin for as long as the stream is silent.
 fn as_utf8(decoder: &mut Decoder, chunk: Bytes) -> Bytes {
-    let is_between_characters = decoder.latin1_byte_compatible_up_to(&[]).is_some();
-    if is_between_characters && Encoding::utf8_valid_up_to(&chunk) == chunk.len() {
-        return chunk;
-    }
     let room = decoder.max_utf8_buffer_length(chunk.len()).expect("a chunk is far smaller than memory");
     let mut text = String::with_capacity(room);
     // With that much room, all of the chunk is read.

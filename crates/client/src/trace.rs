@@ -56,6 +56,8 @@ impl Trace {
             ..Exchange::default()
         };
         exchange.request_truncated = append(&mut exchange.request_body, &request.body);
+        // Most traces hold just one, and an open stream keeps its own.
+        self.exchanges.reserve_exact(1);
         self.exchanges.push(exchange);
     }
 

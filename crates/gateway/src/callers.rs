@@ -100,7 +100,7 @@ pub enum PairError {
 }
 
 fn id_of(prefix: &str, token: &TokenHash) -> String {
-    format!("{prefix}_{}", &token.as_str()[..16])
+    [prefix, "_", &token.as_str()[..16]].concat()
 }
 
 impl Gateway {

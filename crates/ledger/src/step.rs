@@ -1,5 +1,7 @@
 //! What a task's log is made of. This is a stored format: add to it, and never change what is here.
 
+use std::sync::Arc;
+
 use oacp_client::{Clearance, Endpoint, Exchange};
 use oacp_protocol::{Change, Dialect, Json, Message, Timestamp};
 use oacp_store::next_seq;
@@ -114,7 +116,7 @@ pub enum Via {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Step {
-    Opened(Box<Origin>),
+    Opened(Arc<Origin>),
     /// A caller's message waits to be sent, or for its turn.
     Queued {
         message: Box<Message>,

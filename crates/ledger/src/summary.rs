@@ -32,7 +32,9 @@ pub struct Summary {
     pub input_text: String,
     pub text: String,
     /// Whether `input_text` or `text` was cut.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub clipped: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sending: bool,
     pub artifact_count: usize,
     pub message_count: usize,

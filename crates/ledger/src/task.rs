@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use oacp_protocol::{Artifact, Cause, Change, Event, Json, Message, SendRequest, State, Status, Timestamp, Tracked};
+use oacp_protocol::{
+    Artifact, Cause, Change, Event, Json, Message, SendRequest, State, Status, Timestamp, Tracked, json,
+};
 use oacp_store::{ReplicaId, TaskRow, TaskWrite};
 
 use crate::step::Entry;
@@ -137,7 +139,8 @@ impl Task {
 
     /// Reduces an event into the log, and tells whether it was news.
     pub fn absorb(&mut self, event: Event, cause: Cause, via: Via) -> bool {
-        let changes = self.tracked.reduce(event, cause);
+        let mut changes = self.tracked.reduce(event, cause);
+        changes.shrink_to_fit();
         let is_news = !changes.is_empty() && !self.is_excess_progress(&changes);
         if is_news {
             self.push(Step::Changed(via, changes));
@@ -178,7 +181,7 @@ impl Task {
         match step {
             Step::Opened(origin) => {
                 self.route = origin.route.clone();
-                self.origin = Arc::new(*origin.clone());
+                self.origin = origin.clone();
                 self.created_at = *at;
             }
             Step::Queued { message, .. } => {
@@ -295,7 +298,7 @@ impl Task {
             updated_at: self.updated_at,
             version: self.version(),
             owner: self.owner,
-            body: Json::of(&self.summary(crate::summary::LISTED_CHARS)).into_string(),
+            body: json::to_text(&self.summary(crate::summary::LISTED_CHARS)),
         };
         let ends = !state.is_active() && was.is_none_or(State::is_active);
         // Time spent waiting for a person's reply is not the agent's.
@@ -304,7 +307,7 @@ impl Task {
             row,
             base,
             was,
-            entries: Json::of(&self.log[base as usize..]).into_string(),
+            entries: json::to_text(&self.log[base as usize..]),
             ended_after: ends.then(|| self.updated_at.since(asked_at)),
             deliveries: self.deliveries_since(base, was),
             redirects: self.redirects_since(base),

@@ -281,7 +281,14 @@ impl Builder {
     }
 }
 
+/// As [`Json::of`], for a text that is about to be stored or sent: it has room to spare, so that it seldom moves.
+pub fn to_text<T: Serialize + ?Sized>(value: &T) -> String {
+    let mut text = Vec::with_capacity(1280);
+    serde_json::to_writer(&mut text, value).expect("our types serialize");
+    String::from_utf8(text).expect("serde_json writes UTF-8")
+}
+
 /// Starts an object.
 pub fn object() -> Builder {
-    Builder(Vec::with_capacity(256))
+    Builder(Vec::with_capacity(512))
 }

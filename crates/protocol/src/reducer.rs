@@ -78,7 +78,9 @@ impl Tracked {
         if task.status.state.is_finished() || (renamed.is_some() && !task.id.is_empty() && cause == Cause::Update) {
             return Vec::new();
         }
-        let mut changes = Vec::from_iter(renamed.map(|id| Change::TaskId(id.to_owned())));
+        // A log keeps this list, and a stream's events bring one change each.
+        let mut changes = Vec::with_capacity(1);
+        changes.extend(renamed.map(|id| Change::TaskId(id.to_owned())));
         let context = context.filter(|context| task.context_id.as_deref() != Some(context));
         changes.extend(
             context

@@ -27,7 +27,9 @@ pub struct TokenHash(String);
 
 impl TokenHash {
     pub fn of(token: impl AsRef<[u8]>) -> Self {
-        Self(hex::encode(Sha256::digest(token)))
+        let mut digits = vec![0; 64];
+        hex::encode_to_slice(Sha256::digest(token), &mut digits).expect("two digits for each byte");
+        Self(String::from_utf8(digits).expect("digits are ASCII"))
     }
 
     /// A digest that another program made the same way.

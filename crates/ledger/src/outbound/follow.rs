@@ -72,9 +72,9 @@ impl Courier {
             self.pace.no_gets = true;
             return Ok(());
         }
-        if let Some((answer, target)) = subscription {
+        if let Some((mut answer, target)) = subscription {
             let before = handle.read().await?.revision;
-            let error = self.read_stream(answer, Source::Subscription, &target, &mut trace).await?;
+            let error = self.read_stream(&mut answer, Source::Subscription, &target, &mut trace).await?;
             self.pace.no_subscriptions = error.as_ref().is_some_and(is_standing_refusal);
             handle.report(&origin, &mut trace).await;
             if handle.read().await?.revision != before {

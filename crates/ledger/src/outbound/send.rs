@@ -1,5 +1,6 @@
 //! Sending one message, at most once.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use oacp_client::{Answer, CallError, Target, Trace};
@@ -8,7 +9,7 @@ use tokio::time::timeout;
 
 use super::Courier;
 use super::stream::Source;
-use crate::{Mailbox, Result, Step, Task};
+use crate::{Mailbox, Origin, Result, Step, Task};
 
 /// Counts an unanswered send for as long as it lives.
 struct Open<'a>(&'a AtomicUsize);
@@ -19,22 +20,44 @@ impl Drop for Open<'_> {
     }
 }
 
+/// A message that its agent has begun to answer.
+struct Sent {
+    origin: Arc<Origin>,
+    target: Target,
+    trace: Trace,
+    answer: Answer,
+    source: Source,
+}
+
 impl Courier {
     pub(super) async fn send(&mut self) -> Result<()> {
+        // Boxed, so that a stream that stays open does not carry the state of its request.
+        let Some(mut sent) = Box::pin(self.deliver()).await? else { return Ok(()) };
+        let Sent { origin, target, trace, answer, source } = &mut *sent;
+        self.read_stream(answer, std::mem::take(source), target, trace).await?;
+        self.handle.report(origin, trace).await;
+        Ok(())
+    }
+
+    /// Sends the message if it is ours to send. A failure is recorded here.
+    async fn deliver(&mut self) -> Result<Option<Box<Sent>>> {
         let (handle, ledger) = (self.handle.clone(), self.handle.ledger().clone());
         let broadcast_id = handle.read().await?.origin.broadcast_id.clone();
         let lane = tokio::select! {
             biased;
             lane = ledger.0.broadcasts.enter(broadcast_id.as_deref()) => lane,
-            called_off = handle.until(|task| (!task.is_sending()).then_some(())) => return called_off,
-            () = ledger.stopping() => return Ok(()),
+            called_off = handle.until(|task| (!task.is_sending()).then_some(())) => return called_off.map(|()| None),
+            () = ledger.stopping() => return Ok(None),
         };
         let (origin, target) = handle.target().await?;
         let mut target = match target {
             Ok(target) => target,
             Err(error) => {
                 self.unsent = false;
-                return handle.advance(|task| task.end_unanswered(State::Error, &error.to_string())).await;
+                return handle
+                    .advance(|task| task.end_unanswered(State::Error, &error.to_string()))
+                    .await
+                    .map(|()| None);
             }
         };
         if !self.unsent {
@@ -49,7 +72,7 @@ impl Courier {
             handle.advance(mark).await?;
             // Another replica may have had the task meanwhile, and sent the message.
             if !is_ours {
-                return Ok(());
+                return Ok(None);
             }
             self.unsent = true;
         }
@@ -57,7 +80,7 @@ impl Courier {
         let request = task.latest_request().filter(|_| task.mailbox == Mailbox::Sending && handle.holds_lease(&task));
         drop(task);
         self.unsent = false;
-        let Some(request) = request else { return Ok(()) };
+        let Some(request) = request else { return Ok(None) };
 
         let (mut trace, declared) = (Trace::default(), target.endpoint.clone());
         let outcome = self.call(&mut target, &request, &mut trace).await?;
@@ -68,9 +91,8 @@ impl Courier {
             Ok((first, answer)) => {
                 self.pace = Default::default();
                 let worked = (target.endpoint != declared).then(|| Box::new(target.endpoint.clone()));
-                self.read_stream(answer, Source::Send { first, worked }, &target, &mut trace).await?;
-                handle.report(&origin, &mut trace).await;
-                Ok(())
+                let source = Source::Send { first: vec![first], worked };
+                Ok(Some(Box::new(Sent { origin, target, trace, answer, source })))
             }
             Err(error) => {
                 let state = if error.is_refusal() { State::Error } else { State::Unknown };
@@ -79,7 +101,7 @@ impl Courier {
                     task.enforce_size(target.max_bytes, Some(&error));
                     task.end_unanswered(state, &error.to_string());
                 };
-                handle.advance(record).await
+                handle.advance(record).await.map(|()| None)
             }
         }
     }

@@ -13,13 +13,11 @@ const BATCH: usize = 1024;
 /// After this much silence on a stream, we ask the agent whether the task has ended behind our back.
 const SILENCE: Duration = Duration::from_secs(30);
 
-#[expect(clippy::large_enum_variant, reason = "it is only ever passed as an argument")]
+#[derive(Default)]
 pub(super) enum Source {
     /// The answer to our message, with the endpoint that took it if that is news.
-    Send {
-        first: Event,
-        worked: Option<Box<Endpoint>>,
-    },
+    Send { first: Vec<Event>, worked: Option<Box<Endpoint>> },
+    #[default]
     Subscription,
 }
 
@@ -39,13 +37,13 @@ impl Courier {
     /// Reads until the task is at rest or the stream ends, and gives the error that ended it, if one did.
     pub(super) async fn read_stream(
         &self,
-        mut answer: Answer,
+        answer: &mut Answer,
         source: Source,
         target: &Target,
         trace: &mut Trace,
     ) -> Result<Option<CallError>> {
         let (events, worked) = match source {
-            Source::Send { first, worked } => (vec![first], worked),
+            Source::Send { first, worked } => (first, worked),
             Source::Subscription => (Vec::new(), None),
         };
         let is_send = !events.is_empty();
@@ -62,7 +60,7 @@ impl Courier {
                 }
             }
             if !is_send {
-                self.settle_from_snapshot(&mut reading.events, target, trace).await?;
+                Box::pin(self.settle_from_snapshot(&mut reading.events, target, trace)).await?;
             }
             let is_stream = answer.is_stream();
             let mut is_over = false;

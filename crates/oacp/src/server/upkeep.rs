@@ -24,8 +24,8 @@ pub(super) fn start(app: &Arc<App>) {
     // The allocator gives memory back only while it is busy, so a burst would otherwise be paid for until the next.
     spawn(app, async {
         loop {
-            sleep(Duration::from_secs(5)).await;
             mimalloc::collect(true);
+            sleep(Duration::from_secs(5)).await;
         }
     });
     // Samples pile up until they are scraped or folded.
