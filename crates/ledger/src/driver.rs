@@ -113,7 +113,9 @@ impl Handle {
             slot.driving = true;
             // Only the commit that created the task can leave a message that is marked as sending but not yet sent.
             let unsent = std::mem::take(&mut slot.just_created) && slot.task.mailbox == Mailbox::Sending;
-            ledger.drivers.spawn(ledger.aborted.clone().run_until_cancelled_owned(self.clone().drive(unsent)));
+            // Boxed, since the wrapper would hold room for three copies of it.
+            let drive = Box::pin(self.clone().drive(unsent));
+            ledger.drivers.spawn(ledger.aborted.clone().run_until_cancelled_owned(drive));
         }
     }
 

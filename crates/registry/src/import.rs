@@ -7,6 +7,10 @@ use crate::Entry;
 
 /// That program knew no owners, so its entries arrive listed, and unmanaged unless they are on this machine.
 pub async fn import_agent(tx: &mut Tx, old: legacy::Agent) -> oacp_store::Result<()> {
+    // Answers hold these two as they are, with no escaping.
+    if !old.id.chars().chain(old.card_hash.chars()).all(|c| c.is_ascii_alphanumeric() || "_:".contains(c)) {
+        return Err(oacp_store::Error::Refused(format!("the agent {:?} has a damaged id or card hash", old.id)));
+    }
     let entry = Entry {
         managed: oacp_egress::is_loopback_host(&old.host),
         listed: true,

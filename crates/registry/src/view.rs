@@ -25,10 +25,9 @@ impl Record {
         out.extend(["{\"id\":\"", &entry.id, "\",\"url\":", Json::of(&entry.url).get(), ",\"card\":", &self.card]);
         write!(out, ",\"firstSeenAt\":\"{}\",", entry.first_seen_at).expect("a string takes any text");
         match entry.changed_at.zip(entry.prev_hash.as_ref()) {
-            Some((at, hash)) => out.push_str(&format!("\"changedAt\":\"{at}\",\"prevHash\":{},", Json::of(hash).get())),
-            None => out.push_str("\"changedAt\":null,\"prevHash\":null,"),
+            Some((at, hash)) => out.push_str(&format!("\"changedAt\":\"{at}\",\"prevHash\":{}", Json::of(hash).get())),
+            None => out.push_str("\"changedAt\":null,\"prevHash\":null"),
         }
-        out.extend(["\"cardHash\":", Json::of(&entry.card_hash).get()]);
         self.agent.write_state(out);
     }
 

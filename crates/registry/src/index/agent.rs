@@ -36,7 +36,7 @@ pub(crate) struct Digest {
     /// Where the cache has the card.
     pub card_place: AtomicU64,
     name: Box<str>,
-    /// A summary from its opening brace to `cardHash`.
+    /// A summary from its opening brace to `tags`.
     summary_json: Box<str>,
     /// The description within the summary, if it can be searched there. It is often most of the text.
     description: Range<u32>,
@@ -53,7 +53,7 @@ impl Digest {
         let head = object().field("id", &entry.id).field("url", &entry.url).field("name", &card.name);
         let head = head.field("description", &card.description).into_string();
         let summary = object().members(&head).field("skills", &skills).field("tags", &card.tags());
-        let summary = summary.field("cardHash", &entry.card_hash).into_string();
+        let summary = summary.into_string();
         let (end, description) = (head.len() - "\"}".len(), fold(&card.description));
         let is_shared = head[..end].ends_with(&card.description) && description.eq_ignore_ascii_case(&card.description);
         let others = card.skills.iter().flat_map(|skill| [&skill.name, &skill.description]).chain([&card.name]);
@@ -106,17 +106,11 @@ impl Agent {
         self.write_state(out);
     }
 
-    /// Appends the members that a probe moves, which end a summary and a record.
+    /// Appends the members that end a summary and a record.
     pub(crate) fn write_state(&self, out: &mut String) {
         let [checked, last_ok] = self.shown_times.each_ref().map(|time| str::from_utf8(time).unwrap_or_default());
-        out.extend([
-            ",\"status\":\"",
-            self.entry.status(),
-            "\",\"checkedAt\":\"",
-            checked,
-            "\",\"lastOkAt\":\"",
-            last_ok,
-        ]);
+        out.extend([",\"cardHash\":\"", &self.entry.card_hash, "\",\"status\":\"", self.entry.status()]);
+        out.extend(["\",\"checkedAt\":\"", checked, "\",\"lastOkAt\":\"", last_ok]);
         write!(out, "\",\"failures\":{}}}", self.entry.failures).expect("a string takes any text");
     }
 

@@ -42,6 +42,7 @@ async fn the_dialect_that_worked_is_used_for_the_task_and_remembered_until_the_c
     let (mut oacp, id) = Oacp::knowing(&mock).await;
     assert_eq!(oacp.submit(&id, json!({"text": "hi", "wait": true})).await["state"], "canceled");
     assert_eq!(mock.seen("SendMessage")[0].message()["messageId"], mock.seen("message/send")[0].message()["messageId"]);
+    until("both findings", async || oacp.agent(&id).await["findings"].list().len() == 2).await;
     oacp.restart().await;
     oacp.agent(&id)
         .await
