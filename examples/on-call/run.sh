@@ -30,7 +30,8 @@ start() {
 # at NAME ARGUMENT...: runs oacp as that deployment's operator.
 at() (
     cd "$work/$1"
-    export XDG_STATE_HOME="$PWD/state" OACP_URL="$(url "$1")"
+    OACP_URL=$(url "$1")
+    export XDG_STATE_HOME="$PWD/state" OACP_URL
     shift
     exec oacp "$@"
 )

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 pub const WORDS: u64 = 50_000;
 const SYLLABLES: [&str; 48] = [
-    "an", "ber", "ca", "con", "de", "dis", "el", "er", "fi", "for", "gen", "gra", "hi", "in", "ing", "ja", "ka", "la", "ly", "man",
-    "mo", "ne", "nu", "o", "pe", "pro", "qui", "ra", "re", "sa", "ser", "sti", "ta", "ter", "tion", "u", "ver", "vo", "wa", "xe",
-    "yo", "zi", "mé", "ßo", "да", "ко", "地", "図",
+    "an", "ber", "ca", "con", "de", "dis", "el", "er", "fi", "for", "gen", "gra", "hi", "in", "ing", "ja", "ka", "la",
+    "ly", "man", "mo", "ne", "nu", "o", "pe", "pro", "qui", "ra", "re", "sa", "ser", "sti", "ta", "ter", "tion", "u",
+    "ver", "vo", "wa", "xe", "yo", "zi", "mé", "ßo", "да", "ко", "地", "図",
 ];
 
 /// SplitMix64, so that each card is a function of its number.

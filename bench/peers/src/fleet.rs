@@ -29,7 +29,10 @@ pub fn router(port: u16) -> Router {
         .route("/hang/{on}", post(async |Path(on): Path<bool>| HANGING.store(on, Ordering::Relaxed)))
         .route("/catalog/{count}", get(catalog))
         .route("/cards/{number}", get(card))
-        .route("/streaming-card", get(async move || Json(cards::card(0, &format!("http://127.0.0.1:{port}/stream"), true))))
+        .route(
+            "/streaming-card",
+            get(async move || Json(cards::card(0, &format!("http://127.0.0.1:{port}/stream"), true))),
+        )
         .route("/instant", post(instant))
         .route("/stream", post(chunks))
         .layer(DefaultBodyLimit::disable())
@@ -75,6 +78,11 @@ async fn chunks(Json(request): Json<Value>) -> Sse<impl Stream<Item = Result<Eve
         }
         json!({"statusUpdate": {"status": {"state": "TASK_STATE_COMPLETED"}}})
     };
-    let results = stream::iter([task(&request, "TASK_STATE_WORKING", json!([]))]).chain(stream::iter(0..count.unwrap_or(0)).map(chunk));
-    Sse::new(results.chain(stream::once(ending)).map(move |result| Ok(Event::default().data(envelope(&request["id"], result).to_string()))))
+    let results = stream::iter([task(&request, "TASK_STATE_WORKING", json!([]))])
+        .chain(stream::iter(0..count.unwrap_or(0)).map(chunk));
+    Sse::new(
+        results
+            .chain(stream::once(ending))
+            .map(move |result| Ok(Event::default().data(envelope(&request["id"], result).to_string()))),
+    )
 }
