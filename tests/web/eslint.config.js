@@ -30,5 +30,5 @@ export default [
       ],
     },
   },
-  { files: ["tests/**/*.js"], languageOptions: { globals: globals.node } },
+  { files: ["tests/**/*.js", "bench/*.mjs"], languageOptions: { globals: globals.node } },
 ];
