@@ -79,6 +79,58 @@ scenario("removing a source removes its agents", {}, async ({ t, user, panel }) 
   assert.deepEqual((await panel.api("GET", "/agents")).items, []);
 });
 
+scenario("a source is read now and edited, and its token is shown and taken away", {}, async (parts) => {
+  const { t, page, user, panel } = parts;
+  const agent = await startAgent(t);
+  const id = await panel.add(agent);
+  const [source] = (await panel.api("GET", "/sources")).items;
+  const nextAuthorization = async () => {
+    await panel.send(id, "Hello");
+    return (await agent.nextTurn()).headers.authorization;
+  };
+  await user.open("/sources");
+  await user.press(`Edit ${source.url}`);
+  await page.getByRole("combobox", { name: "Credentials" }).selectOption("bearer");
+  await assertUsable(page);
+  await user.submit("Token", "s3cret");
+  await user.sees("Saved. Read 1 agent");
+  assert.equal(await nextAuthorization(), "Bearer s3cret");
+
+  await user.press(`Edit ${source.url}`);
+  await page.getByRole("combobox", { name: "Manage its agents" }).selectOption("false");
+  await user.press("Save");
+  await page.locator("dialog").waitFor({ state: "detached" });
+  assert.equal((await panel.api("GET", `/agents/${id}`)).agent.managed, false);
+  assert.equal(await nextAuthorization(), "Bearer s3cret");
+
+  await user.open(`/agents/${id}/connection`);
+  await user.sees(`Set on the source ${source.url}`);
+  await page.getByRole("combobox", { name: "Credentials" }).selectOption("none");
+  await user.press("Save");
+  await user.sees("Connection saved");
+  assert.equal(await nextAuthorization(), undefined);
+
+  await agent.stop();
+  await user.open("/sources");
+  await user.press(`Read ${source.url} now`);
+  await user.sees("The source could not be read");
+});
+
+scenario("what the file sets is shown, and cannot be edited", { config: "\n" }, async ({ t, page, user, panel }) => {
+  const agent = await startAgent(t);
+  panel.writeConfig(`[[sources]]\nurl = "${agent.url}"\nmanaged = true\nauth = { type = "bearer", token = "s3cret" }`);
+  await panel.api("POST", "/reload");
+  await user.open("/agents");
+  await user.press("planner");
+  await user.sees("Change it there and reload");
+  assert.equal(await page.getByRole("button", { name: "Release" }).count(), 0);
+  await user.press("Connection");
+  assert.equal(await user.labelled("Credentials").isEditable(), false);
+  await user.submit("Extensions", "urn:example:trace");
+  await user.sees("Connection saved");
+  await assertUsable(page);
+});
+
 scenario("a broadcast fills its table, and the rest is cancelled", {}, async ({ t, page, user, panel }) => {
   const [quick, slow] = [await startAgent(t, { name: "quick" }), await startAgent(t, { name: "slow" })];
   await Promise.all([quick, slow].map(panel.add));

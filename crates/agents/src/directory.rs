@@ -22,11 +22,10 @@ impl Fleet {
         let mut target = Target::new(route.endpoint.clone(), Policy::default());
         match &route.access {
             Access::Agent { clearance, .. } => {
-                let connection = self.registry.connection(&origin.agent_id).await?;
+                let settings = self.registry.call_settings(&origin.agent_id).await?;
                 target.policy = self.registry.settings().calls.policy(*clearance);
-                target.login = self.registry.login(&origin.agent_id, connection.as_deref()).await?;
-                let extensions = connection
-                    .map(|set| set.extensions.join(","))
+                target.login = settings.login;
+                let extensions = Some(settings.extensions.join(","))
                     .filter(|uris| !uris.is_empty())
                     .and_then(|uris| uris.parse().ok());
                 // 0.3 knew the header by its older name.

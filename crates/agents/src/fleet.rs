@@ -73,15 +73,7 @@ impl Fleet {
         let origin = Origin { agent_url: Some(entry.url.clone()), ..origin };
         let callee = self.registry.callee(record).await?;
         let access = match self.own.alias_at(&entry.url) {
-            Some(alias)
-                if self
-                    .registry
-                    .connection(&entry.id)
-                    .await?
-                    .is_none_or(|set| set.auth.is_none() && set.endpoint.is_none()) =>
-            {
-                Access::Own(alias)
-            }
+            Some(alias) if !self.registry.is_rerouted_by_hand(&entry.id).await? => Access::Own(alias),
             _ => Access::Agent { clearance: callee.clearance, card_hash: entry.card_hash.clone() },
         };
         Ok(match callee.endpoint {

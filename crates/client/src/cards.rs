@@ -48,6 +48,12 @@ pub enum CardError {
     Invalid(#[from] Problems),
 }
 
+impl CardError {
+    pub fn wants_login(&self) -> bool {
+        matches!(self, Self::Status(401 | 403))
+    }
+}
+
 impl Client {
     pub async fn card(&self, url: &Url, fetch: &Fetch) -> Result<Fetched<Document>, CardError> {
         self.card_if_changed(url, fetch, None).await?.ok_or(CardError::Status(304))

@@ -56,6 +56,8 @@ pub struct Listing {
     pub unreachable: bool,
     /// Whether that is because the outbound guard refuses it.
     pub blocked: bool,
+    /// Whether a place that might hold a card answered 401 or 403.
+    pub wants_login: bool,
 }
 
 struct Walk<'a> {
@@ -107,10 +109,14 @@ impl Walk<'_> {
         let Err(error) = as_given else { return };
         self.listing.unreachable = matches!(&error, CardError::Transport(cause) if is_dead_end(cause));
         self.listing.blocked = matches!(&error, CardError::Transport(Error::Blocked(_)));
+        self.listing.wants_login = error.wants_login();
         if !self.listing.unreachable {
             let card = async {
                 match self.look(address, CARD_PATH).await {
-                    (_, Err(error)) if is_absence(&error) => self.look(address, "/.well-known/agent.json").await,
+                    (url, Err(error)) if is_absence(&error) => {
+                        let older = self.look(address, "/.well-known/agent.json").await;
+                        if older.1.is_err() && error.wants_login() { (url, Err(error)) } else { older }
+                    }
                     found => found,
                 }
             };
@@ -119,6 +125,7 @@ impl Walk<'_> {
                 self.look(address, "/.well-known/ai-catalog.json"),
             );
             for (url, fetched) in <[_; 3]>::from(tokio::join!(catalog, card, ai_catalog)) {
+                self.listing.wants_login |= fetched.as_ref().is_err_and(CardError::wants_login);
                 match fetched.and_then(|fetched| self.read(&url, &fetched, 0)) {
                     Err(error) if !is_absence(&error) => self.fail(url.as_str(), &error),
                     _ => {}

@@ -8,21 +8,31 @@ pub struct Clearance {
     pub trusted: bool,
     /// A document from a public address named it.
     pub public: bool,
+    /// Someone with no token registered it, and not from the server's own account.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stranger: bool,
+}
+
+impl Clearance {
+    pub const OPERATOR: Self = Self { trusted: true, public: false, stranger: false };
 }
 
 /// The settings from which a clearance gets its policy.
 #[derive(Clone, Debug, Default)]
 pub struct Guard {
-    /// Opens http and private addresses to everyone.
+    /// Opens http and private addresses.
     pub relaxed: bool,
+    /// Whether that holds for strangers too. In local mode alone, it does not.
+    pub relaxed_for_strangers: bool,
     /// Private hosts that are open to the trusted.
     pub hosts: Vec<HostRule>,
 }
 
 impl Guard {
     pub fn policy(&self, clearance: Clearance) -> Policy {
-        let mut policy = if self.relaxed { Policy::relaxed() } else { Policy::default() };
-        if clearance.trusted && !self.relaxed {
+        let relaxed = if clearance.stranger && !clearance.trusted { self.relaxed_for_strangers } else { self.relaxed };
+        let mut policy = if relaxed { Policy::relaxed() } else { Policy::default() };
+        if clearance.trusted && !relaxed {
             policy = policy.with_hosts(&self.hosts);
         }
         if clearance.public { policy.public_only() } else { policy }

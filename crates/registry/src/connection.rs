@@ -1,54 +1,35 @@
-//! How to call a registered agent: what its card says, what the operator set, and what calls have taught us.
+//! An agent's endpoint override, extensions and credential, as they are in force.
 
+use std::ops::Not;
 use std::sync::Arc;
 
-use oacp_client::{Auth, CallError, Clearance, Endpoint, Guard, Login};
+use oacp_client::{Endpoint, Login};
 use oacp_egress::Policy;
-use oacp_protocol::card::Card;
 use oacp_protocol::{Findings, Json};
-use oacp_store::secrets::{ExposeSecret, Sealed};
-use oacp_store::{Document, Store};
-use serde::{Deserialize, Deserializer, Serialize};
-use url::Url;
+use oacp_store::Document;
+use serde::{Deserialize, Serialize};
+use url::{Origin, Url};
 
-use crate::{CardUrl, Entry, Error, Record, Registry, Result, Source};
+use crate::claims::{ByHand, Claim, Claims};
+use crate::credential::StoredAuth;
+use crate::{Entry, Error, Record, Registry, Result, SetBy, Setting, Source};
 
-/// A credential at rest, with the origin that it belongs to.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StoredAuth {
-    pub origin: Url,
-    /// Everything but the secret.
-    pub summary: Json,
-    sealed: Sealed,
-}
-
-impl StoredAuth {
-    pub(crate) async fn seal(store: &Store, owner: &str, at: &Url, auth: &Auth) -> Result<Self> {
-        auth.validate().map_err(|why| Error::Invalid(format!("auth: {why}")))?;
-        let origin = at.join("/").map_err(|error| Error::Invalid(error.to_string()))?;
-        let sealed = store.seal(&format!("{owner} {origin}"), auth.to_secret().expose_secret()).await?;
-        Ok(Self { origin, summary: auth.describe(), sealed })
-    }
-
-    pub(crate) fn open(&self, store: &Store, owner: &str, guard: &Guard) -> Result<Login> {
-        let secret = store.key().unseal(&format!("{owner} {}", self.origin), &self.sealed)?;
-        let auth = serde_json::from_str(secret.expose_secret()).map_err(|_| oacp_store::Error::WrongKey)?;
-        let grant_policy = guard.policy(Clearance { trusted: true, public: false });
-        Ok(Login { origin: self.origin.origin(), auth, grant_policy })
-    }
-}
-
-/// The operator's settings for calling one agent.
+/// What the operator set by hand for one agent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Connection {
-    agent_id: String,
+pub(crate) struct Overrides {
+    pub agent_id: String,
     pub endpoint: Option<Url>,
     pub extensions: Vec<String>,
     pub auth: Option<StoredAuth>,
+    /// The endpoint that a catalog gives its agents is not for this one.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub declines_endpoint: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub declines_auth: bool,
 }
 
-impl Document for Connection {
+impl Document for Overrides {
     const KIND: &'static str = "connection";
 
     fn id(&self) -> String {
@@ -56,49 +37,74 @@ impl Document for Connection {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ConnectionInput {
-    pub endpoint: Option<String>,
-    /// A secret cannot be read back to be sent again, so leaving this out keeps it; null removes it.
-    #[serde(default, deserialize_with = "present")]
-    pub auth: Option<Option<Auth>>,
-    pub extensions: Option<Vec<String>>,
-}
-
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<Auth>>, D::Error> {
-    Option::deserialize(deserializer).map(Some)
-}
-
-/// What calls to one version of a card have shown.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Experience {
-    agent_id: String,
-    card_hash: String,
-    /// What last took a message.
-    endpoint: Option<Endpoint>,
-    pub findings: Findings,
-    /// Why the last send failed, if it did.
-    pub last_error: Option<String>,
-}
-
-impl Document for Experience {
-    const KIND: &'static str = "experience";
-
-    fn id(&self) -> String {
-        self.agent_id.clone()
+impl Overrides {
+    pub fn sets_any(&self) -> bool {
+        let declines = self.declines_endpoint || self.declines_auth;
+        declines || self.endpoint.is_some() || self.auth.is_some() || !self.extensions.is_empty()
     }
 }
 
-/// Where a call to an agent would go.
+fn by_hand<T: Clone>(value: &Option<T>, declines: bool) -> ByHand<T> {
+    if declines { ByHand::Declined } else { value.clone().into() }
+}
+
+/// All that has a say in one agent's connection.
+#[derive(Default)]
+pub(crate) struct Layers {
+    pub overrides: Arc<Overrides>,
+    pub claims: Claims,
+}
+
+impl Layers {
+    /// As it was entered. A catalog's is only an origin for its agents.
+    pub fn endpoint(&self) -> Option<Setting<Url>> {
+        let own = by_hand(&self.overrides.endpoint, self.overrides.declines_endpoint);
+        self.claims.pick(own, |claim| claim.source.endpoint.clone().filter(|_| claim.at_home))
+    }
+
+    pub fn auth(&self) -> Option<Setting<StoredAuth>> {
+        self.claims.pick(by_hand(&self.overrides.auth, self.overrides.declines_auth), auth_of)
+    }
+
+    /// The source whose credential reads the card, whatever was set by hand for calls.
+    pub fn source_with_auth(&self) -> Option<Arc<Source>> {
+        let of = |claim: &Claim| auth_of(claim).map(|_| claim.source.clone());
+        self.claims.pick(by_hand(&None, self.overrides.declines_auth), of).map(|setting| setting.value)
+    }
+}
+
+fn auth_of(claim: &Claim) -> Option<StoredAuth> {
+    claim.source.auth.clone().filter(|_| claim.at_home)
+}
+
+/// Where calls may carry a credential. A source's was entered together with the source's endpoint.
+fn call_origin(auth: &Setting<StoredAuth>) -> Origin {
+    match &auth.by {
+        SetBy::Source(source) => source.call_origin(),
+        SetBy::Hand => auth.value.origin.origin(),
+    }
+}
+
+/// An agent's connection, for the operator to read.
 #[derive(Debug)]
-pub struct Callee {
-    pub endpoint: Result<Endpoint, CallError>,
-    pub clearance: Clearance,
-    /// What had to be forgiven in the card and on the wire.
-    pub findings: Findings,
-    pub experience: Option<Arc<Experience>>,
+pub struct Connection {
+    pub endpoint: Option<Setting<Url>>,
+    pub extensions: Vec<String>,
+    pub auth: Option<Setting<ShownAuth>>,
+}
+
+#[derive(Debug)]
+pub struct ShownAuth {
+    /// Everything but the secret.
+    pub summary: Json,
+    pub origin: Origin,
+}
+
+/// What each call to an agent carries.
+#[derive(Debug, Default)]
+pub struct CallSettings {
+    pub login: Option<Login>,
+    pub extensions: Vec<String>,
 }
 
 pub(crate) fn parse_endpoint(text: &str) -> Result<Url> {
@@ -109,146 +115,54 @@ pub(crate) fn parse_endpoint(text: &str) -> Result<Url> {
 }
 
 impl Registry {
-    pub async fn connection(&self, id: &str) -> Result<Option<Arc<Connection>>> {
-        Ok(self.0.store.cached(id).await?)
+    pub(crate) async fn layers(&self, entry: &Entry) -> Result<Layers> {
+        let overrides = self.0.store.cached(&entry.id).await?.unwrap_or_default();
+        Ok(Layers { overrides, claims: self.claims(entry).await? })
     }
 
-    pub async fn set_connection(&self, id: &str, input: ConnectionInput) -> Result<()> {
-        let record = self.record(id).await?;
-        let endpoint =
-            input.endpoint.as_deref().filter(|text| !text.trim().is_empty()).map(parse_endpoint).transpose()?;
-        let extensions = input.extensions.unwrap_or_default();
-        let is_uri = |uri: &String| !uri.is_empty() && uri.bytes().all(|byte| byte.is_ascii_graphic() && byte != b',');
-        if !extensions.iter().all(is_uri) {
-            return Err(Error::Invalid("each extension must be a URI, with no spaces or commas".into()));
-        }
-        let auth = match input.auth {
-            Some(Some(auth)) => {
-                let at = self.callee_with(&record, endpoint.as_ref()).await?.endpoint;
-                let at = at.map_err(|why| Error::Invalid(why.to_string()))?.url;
-                Some(Some(StoredAuth::seal(&self.0.store, id, &at, &auth).await?))
-            }
-            other => other.map(|_| None),
-        };
-        let mut connection = Connection { agent_id: id.to_owned(), endpoint, extensions, auth: None };
-        let write = self.0.store.write(|tx| {
-            Box::pin(async move {
-                let id = connection.id();
-                let Some(entry) = tx.agent::<Entry>(&id).await? else { return Ok(Err(Error::NotFound("agent"))) };
-                let old = tx.get::<Connection>(&id).await?.unwrap_or_default();
-                if old.endpoint != connection.endpoint {
-                    tx.delete::<Experience>(&id).await?;
-                }
-                connection.auth = auth.unwrap_or(old.auth);
-                tx.put(&connection).await?;
-                tx.put_agent(&id, &entry.host, &entry, false).await.map(Ok)
-            })
+    pub async fn connection(&self, record: &Record) -> Result<Connection> {
+        let layers = self.layers(&record.agent.entry).await?;
+        let auth = layers.auth().map(|auth| Setting {
+            value: ShownAuth { origin: call_origin(&auth), summary: auth.value.summary },
+            by: auth.by,
         });
-        write.await?
+        let extensions = layers.overrides.extensions.clone();
+        Ok(Connection { endpoint: self.endpoint_override(record, &layers), extensions, auth })
     }
 
-    pub async fn callee(&self, record: &Record) -> Result<Callee> {
-        let connection = self.connection(&record.agent.entry.id).await?;
-        self.callee_with(record, connection.as_ref().and_then(|connection| connection.endpoint.as_ref())).await
+    /// Whether the operator gave this very agent an endpoint or a credential.
+    pub async fn is_rerouted_by_hand(&self, id: &str) -> Result<bool> {
+        let overrides = self.0.store.cached::<Overrides>(id).await?;
+        Ok(overrides.is_some_and(|set| set.auth.is_some() || set.endpoint.is_some()))
     }
 
-    async fn callee_with(&self, record: &Record, address: Option<&Url>) -> Result<Callee> {
-        let (entry, card) = (&record.agent.entry, self.read_card(record));
-        let url = CardUrl::parse(&entry.url)?;
-        let source = self
-            .source_of(entry)
-            .await?
-            .filter(|source| source.endpoint.is_some() && source.url.origin() == url.url().origin());
-        let of_source = source.and_then(|source| self.source_endpoint(&source, &card, url.url()));
-        let address = address.or(of_source.as_ref());
-        let mut findings = card.findings.clone();
-        let mut endpoint = Endpoint::choose(&card, url.url(), address, &self.0.settings.own_ports, &mut findings);
-        let experience =
-            self.0.store.cached::<Experience>(&entry.id).await?.filter(|known| known.card_hash == entry.card_hash);
-        if let (Ok(chosen), Some(known)) = (&mut endpoint, &experience) {
-            findings.merge(&known.findings);
-            let still_applies =
-                |worked: &&Endpoint| worked.url == chosen.url || Some(&worked.url) == chosen.otherwise.as_ref();
-            if let Some(worked) = known.endpoint.as_ref().filter(still_applies) {
-                chosen.clone_from(worked);
-            }
-        }
-        // An override is the operator's own choice, whatever the card's origin.
-        let clearance = if address.is_some() { Clearance { trusted: true, public: false } } else { entry.clearance };
-        Ok(Callee { endpoint, clearance, findings, experience })
+    /// A task outlives its agent's entry, and then goes on with no credential.
+    pub async fn call_settings(&self, id: &str) -> Result<CallSettings> {
+        let layers = match self.agent(id).await {
+            Err(Error::NotFound(_)) => return Ok(CallSettings::default()),
+            agent => self.layers(&agent?.entry).await?,
+        };
+        let login = layers.auth().map(|auth| {
+            let owner = match &auth.by {
+                SetBy::Source(source) => &source.id,
+                SetBy::Hand => id,
+            };
+            self.unseal(owner, &auth.value).map(|login| Login { origin: call_origin(&auth), ..login })
+        });
+        Ok(CallSettings { login: login.transpose()?, extensions: layers.overrides.extensions.clone() })
     }
 
-    /// Where a source's `endpoint` sends one of its agents' calls. A catalog's agents each keep their own path.
-    fn source_endpoint(&self, source: &Source, card: &Card, card_url: &Url) -> Option<Url> {
-        let mut address = source.endpoint.clone()?;
-        let base = card_url.path().rsplit_once("/.well-known/").map(|(base, _)| format!("{base}/"));
-        let is_its_card =
-            *card_url == source.url || base.is_some_and(|base| format!("{}/", source.url.path()).starts_with(&base));
-        if !is_its_card || source.agent_count > 1 {
-            let own = Endpoint::choose(card, card_url, None, &self.0.settings.own_ports, &mut Findings::default());
-            let own = own.ok()?.url;
-            address.set_path(own.path());
-            address.set_query(own.query());
+    /// Where calls go in place of the card's endpoint. A catalog's agents each keep their own path.
+    pub(crate) fn endpoint_override(&self, record: &Record, layers: &Layers) -> Option<Setting<Url>> {
+        let mut address = layers.endpoint()?;
+        let card_url = Url::parse(&record.agent.entry.url).ok()?;
+        if matches!(&address.by, SetBy::Source(source) if !source.stands_for(&card_url)) {
+            let ports = &self.0.settings.own_ports;
+            let declared = Endpoint::choose(&self.read_card(record), &card_url, None, ports, &mut Findings::default());
+            let declared = declared.ok()?.url;
+            address.value.set_path(declared.path());
+            address.value.set_query(declared.query());
         }
         Some(address)
-    }
-
-    /// The credential for calls to an agent: its connection's, or else its source's.
-    pub async fn login(&self, id: &str, connection: Option<&Connection>) -> Result<Option<Login>> {
-        match (connection.and_then(|connection| connection.auth.as_ref()), self.find(id)) {
-            (Some(auth), _) => auth.open(&self.0.store, id, &self.0.settings.calls).map(Some),
-            (None, Some(agent)) => {
-                let Some(login) = self.source_login(&agent.entry).await? else { return Ok(None) };
-                let overridden = self.source_of(&agent.entry).await?.and_then(|source| source.endpoint.clone());
-                Ok(Some(Login { origin: overridden.map_or(login.origin, |url| url.origin()), ..login }))
-            }
-            (None, None) => Ok(None),
-        }
-    }
-
-    /// The source's credential, for an entry whose card is on the source's own origin.
-    pub(crate) async fn source_login(&self, entry: &Entry) -> Result<Option<Login>> {
-        let Some(source) = self.source_of(entry).await?.filter(|source| source.auth.is_some()) else { return Ok(None) };
-        let origin = CardUrl::parse(&entry.url)?.url().origin();
-        Ok(self.login_of(&source)?.filter(|login| login.origin == origin))
-    }
-
-    async fn source_of(&self, entry: &Entry) -> Result<Option<Arc<Source>>> {
-        let Some(id) = &entry.source_id else { return Ok(None) };
-        Ok(self.0.store.cached(id).await?)
-    }
-
-    /// Remembers what a call showed. `sent` is how a send ended, if the call was one. It writes only what is news.
-    pub async fn learn(
-        &self,
-        id: &str,
-        card_hash: &str,
-        sent: Option<Result<&Endpoint, String>>,
-        findings: &Findings,
-    ) -> Result<()> {
-        if self.find(id).is_none_or(|agent| agent.entry.card_hash != card_hash) {
-            return Ok(());
-        }
-        let fresh = Experience { agent_id: id.to_owned(), card_hash: card_hash.to_owned(), ..Experience::default() };
-        let known = self.0.store.cached::<Experience>(id).await?.filter(|known| known.card_hash == card_hash);
-        let old = known.as_deref().unwrap_or(&fresh);
-        let mut new = old.clone();
-        new.findings.merge(findings);
-        match sent {
-            Some(Ok(endpoint)) => (new.endpoint, new.last_error) = (Some(endpoint.clone()), None),
-            Some(Err(error)) => new.last_error = Some(error),
-            None => {}
-        }
-        if new != *old {
-            self.0.store.put(new).await?;
-        }
-        Ok(())
-    }
-}
-
-impl Experience {
-    /// Whether the last send went through, if there has been one.
-    pub fn last_call_worked(&self) -> Option<bool> {
-        (self.endpoint.is_some() || self.last_error.is_some()).then_some(self.last_error.is_none())
     }
 }

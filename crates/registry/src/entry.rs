@@ -1,14 +1,16 @@
 //! What is stored of an agent, beside its card.
 
 use std::hash::BuildHasher;
+use std::ops::Not;
 use std::time::Duration;
 
 use oacp_client::{Clearance, Fetched};
 use oacp_protocol::Timestamp;
 use oacp_protocol::card::Document;
 use oacp_store::secrets::TokenHash;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::flags::Reasons;
 use crate::{CardUrl, Settings};
 
 const DOWN_AFTER: u32 = 3;
@@ -36,15 +38,37 @@ pub struct Entry {
     pub managed: bool,
     /// Whether it shows under `/v1`.
     pub listed: bool,
-    /// The operator added or adopted it, so a manage token can only unlist it.
-    pub adopted: bool,
-    /// The operator unlisted it, so registering it again does not list it.
-    pub withheld: bool,
-    /// Its card is read with its source's credentials, and is never listed.
+    /// Nobody asked for it to be listed, so it is only while the server is in local mode.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub local_only: bool,
+    #[serde(default)]
+    pub(crate) reasons: Reasons,
+    /// Its card is read with credentials, and is never listed.
     pub credentialed: bool,
-    pub source_id: Option<String>,
+    /// Oldest first.
+    #[serde(default, alias = "sourceId", deserialize_with = "one_or_many")]
+    pub source_ids: Vec<String>,
+    /// These two are format 1's, in an entry whose reasons have not been inferred from them yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) adopted: Option<bool>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) withheld: bool,
     /// The newest probes, oldest first. The index leaves them on disk.
     pub probes: Vec<Probe>,
+}
+
+/// Format 1 gave an agent at most one source.
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Ids {
+        Many(Vec<String>),
+        One(Option<String>),
+    }
+    Ok(match Ids::deserialize(deserializer)? {
+        Ids::Many(ids) => ids,
+        Ids::One(id) => id.into_iter().collect(),
+    })
 }
 
 /// When, how many milliseconds it took, and whether it succeeded.
@@ -66,6 +90,14 @@ impl Entry {
             clearance: Clearance { public: clearance.public || fetched.public, ..clearance },
             ..Self::default()
         }
+    }
+
+    pub(crate) fn has_source(&self, id: &str) -> bool {
+        self.source_ids.iter().any(|own| own == id)
+    }
+
+    pub(crate) fn lacks_reasons(&self) -> bool {
+        self.adopted.is_some()
     }
 
     pub fn is_down(&self) -> bool {

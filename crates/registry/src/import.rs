@@ -4,6 +4,7 @@ use oacp_store::secrets::TokenHash;
 use oacp_store::{Tx, legacy};
 
 use crate::Entry;
+use crate::flags::{Reasons, Registration};
 
 /// That program knew no owners, so its entries arrive listed, and unmanaged unless they are on this machine.
 pub async fn import_agent(tx: &mut Tx, old: legacy::Agent) -> oacp_store::Result<()> {
@@ -11,8 +12,10 @@ pub async fn import_agent(tx: &mut Tx, old: legacy::Agent) -> oacp_store::Result
     if !old.id.chars().chain(old.card_hash.chars()).all(|c| c.is_ascii_alphanumeric() || "_:".contains(c)) {
         return Err(oacp_store::Error::Refused(format!("the agent {:?} has a damaged id or card hash", old.id)));
     }
+    let vouched = oacp_egress::is_loopback_host(&old.host);
     let entry = Entry {
-        managed: oacp_egress::is_loopback_host(&old.host),
+        reasons: Reasons { registration: Registration::Registered, vouched, ..Reasons::default() },
+        managed: vouched,
         listed: true,
         token: Some(TokenHash::from_hex(&old.token_hash)),
         id: old.id,

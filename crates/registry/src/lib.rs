@@ -4,18 +4,25 @@
 //! waits for that view, so a server's own writes show in its next list.
 
 mod address;
+mod callee;
 mod cards;
+mod claims;
 mod connection;
+mod credential;
 mod entry;
 mod error;
+mod flags;
 mod history;
 mod import;
 mod index;
-mod manage;
 mod mirror;
+mod named;
 mod probe;
 mod prober;
+mod reconnect;
 mod register;
+mod remove;
+mod rows;
 mod sources;
 mod view;
 
@@ -30,15 +37,19 @@ use parking_lot::RwLock;
 use tokio::sync::{broadcast, watch};
 
 pub use address::CardUrl;
-pub use connection::{Callee, Connection, ConnectionInput, Experience};
+pub use callee::{Callee, Experience};
+pub use claims::{SetBy, Setting};
+pub use connection::{CallSettings, Connection, ShownAuth};
 pub use entry::{Entry, Probe};
 pub use error::{Error, Result};
+pub use flags::{ChosenFlags, Flags};
 pub use history::{CardChange, CardVersion};
 pub use import::import_agent;
 pub use index::{Agent, Counts, Cursor, Filter};
-pub use manage::Flags;
-pub use register::{Registered, Registrant};
-pub use sources::{Added, Source, SourceInput};
+pub use named::Named;
+pub use reconnect::ConnectionChange;
+pub use register::{Limits, Registered, Registrant};
+pub use sources::{Reading, Source, SourceChange, SourceFile, SourceInput};
 pub use view::Record;
 
 #[derive(Clone, Debug)]
@@ -49,11 +60,11 @@ pub struct Settings {
     pub own_ports: OwnPorts,
     pub validation: Validation,
     pub max_card_bytes: usize,
-    /// In local mode every registrant is the operator's own, and what the operator adds is listed.
+    /// In local mode, what the operator adds is listed.
     pub local_mode: bool,
-    /// Limits on strangers, where they apply.
-    pub max_per_host: Option<usize>,
-    pub attempts_per_hour: Option<usize>,
+    pub stranger_limits: Limits,
+    /// For the server's own account.
+    pub local_limits: Limits,
     pub probe_interval: Duration,
     pub down_probe_interval: Duration,
     pub probe_concurrency: usize,
@@ -102,6 +113,8 @@ impl Registry {
             settings,
         }));
         registry.start_mirror().await?;
+        // Before any source changes, and before `/v1` shows what was listed only for local mode.
+        registry.save_each(|entry| entry.lacks_reasons() && !entry.source_ids.is_empty()).await?;
         Ok(registry)
     }
 

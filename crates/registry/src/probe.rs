@@ -1,18 +1,19 @@
 //! One probe: fetch the card, and record what happened. It never makes an A2A request.
 
-use oacp_client::{CardError, Fetched};
+use oacp_client::CardError;
 use oacp_protocol::Timestamp;
 use oacp_protocol::card::Document;
 use oacp_store::Tx;
 
+use crate::claims::Claims;
+use crate::credential::CardReading;
 use crate::register::has_room;
-use crate::{Agent, CardUrl, Entry, Notice, Registry, Result, history};
+use crate::{Agent, CardUrl, Entry, Error, Notice, Registry, Result, history, rows};
 
 /// A probe that is done but not yet recorded.
 pub(crate) struct Attempt {
     started: Timestamp,
-    /// No document means that the card has not changed.
-    outcome: Result<Option<Fetched<Document>>, String>,
+    outcome: Result<CardReading, String>,
 }
 
 impl Registry {
@@ -26,18 +27,13 @@ impl Registry {
     pub(crate) async fn attempt(&self, agent: &Agent) -> Result<Attempt> {
         let (entry, started) = (&agent.entry, Timestamp::now());
         let url = CardUrl::parse(&entry.url)?;
-        let login = if entry.credentialed { self.source_login(entry).await } else { Ok(None) };
-        let outcome = match login {
-            Ok(login) => {
-                self.0
-                    .client
-                    .card_if_changed(url.url(), &self.fetch(entry.clearance, login), entry.etag.as_deref())
-                    .await
-            }
+        let outcome = match self.card_logins(entry).await {
+            Ok(logins) => self.read_card_with(logins, url.url(), entry.clearance, entry.etag.as_deref()).await,
+            Err(Error::Store(error)) if !matches!(error, oacp_store::Error::WrongKey) => return Err(error.into()),
             Err(error) => Err(CardError::Login(error.to_string())),
         };
         let outcome = match outcome {
-            Ok(Some(fetched)) if !self.has_room_for(agent, &fetched.body) => {
+            Ok(CardReading { fetched: Some(fetched), .. }) if !self.has_room_for(agent, &fetched.body) => {
                 Err("the card has grown, and the registry is full".to_owned())
             }
             outcome => outcome.map_err(|error| oacp_protocol::text::excerpt(&error.to_string(), 500)),
@@ -61,12 +57,17 @@ impl Registry {
 
 async fn record(tx: &mut Tx, id: String, name: String, attempt: Attempt) -> oacp_store::Result<Vec<Notice>> {
     // A probe that another overtook may hold an older card.
-    let entry = tx.agent::<Entry>(&id).await?.filter(|entry| !overtaken(entry, attempt.started));
+    let entry = rows::load(tx, &id).await?.filter(|entry| !overtaken(entry, attempt.started));
     let Some(mut entry) = entry else { return Ok(Vec::new()) };
     let (now, was_down, old_failures) = (Timestamp::now(), entry.is_down(), entry.failures);
     entry.probed(attempt.started, now, attempt.outcome.as_ref().err().cloned());
     let mut notices = Vec::new();
-    if let Ok(Some(fetched)) = attempt.outcome {
+    let was_credentialed = entry.credentialed;
+    entry.credentialed = attempt.outcome.as_ref().map_or(was_credentialed, |reading| reading.took_a_credential);
+    if entry.credentialed != was_credentialed {
+        entry.derive_flags(&Claims::read(tx, &entry).await?);
+    }
+    if let Ok(CardReading { fetched: Some(fetched), .. }) = attempt.outcome {
         entry.etag = fetched.etag;
         entry.clearance.public |= fetched.public;
         if fetched.body.hash != entry.card_hash {
@@ -83,7 +84,8 @@ async fn record(tx: &mut Tx, id: String, name: String, attempt: Attempt) -> oacp
             entry.changed_at = Some(now);
         }
     }
-    let quiet = entry.failures == old_failures && entry.changed_at != Some(now);
+    let quiet =
+        entry.failures == old_failures && entry.changed_at != Some(now) && entry.credentialed == was_credentialed;
     tx.put_agent(&id, &entry.host, &entry, quiet).await?;
     match (was_down, entry.is_down()) {
         (false, true) if entry.managed => {

@@ -1,16 +1,15 @@
 //! The only way in: a successful fetch of a card's URL.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use oacp_client::{Clearance, Fetch, Fetched, Login};
+use oacp_client::{Clearance, Fetch, Login};
 use oacp_protocol::Timestamp;
-use oacp_protocol::card::Document;
 use oacp_store::secrets::{ExposeSecret, SecretString, TokenHash, new_token};
-use oacp_store::{AgentRow, Limit};
+use oacp_store::{AgentRow, Limit, Tx};
 
-use crate::manage::Fate;
-use crate::{CardUrl, Entry, Error, Record, Registry, Result, Source};
+use crate::flags::Registration;
+use crate::{Agent, CardUrl, Entry, Error, Record, Registry, Result, rows};
 
 /// What all unmanaged entries' cards may take together.
 const UNMANAGED_BYTES: usize = 1 << 30;
@@ -23,8 +22,40 @@ pub(crate) fn has_room(total: usize, old: usize, new: usize) -> bool {
 #[derive(Clone, Copy, Debug)]
 pub enum Registrant {
     Anonymous(IpAddr),
+    /// The server's own account, in local mode.
+    Local,
     /// Holds the registry token or the panel token.
     Trusted,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    pub entries_per_host: Option<usize>,
+    pub attempts_per_hour: Option<usize>,
+}
+
+impl Registrant {
+    fn is_vouched_for(self) -> bool {
+        !matches!(self, Self::Anonymous(_))
+    }
+
+    fn clearance(self) -> Clearance {
+        Clearance { trusted: matches!(self, Self::Trusted), stranger: !self.is_vouched_for(), public: false }
+    }
+
+    /// Records the registration on an entry, new or known.
+    fn sign(self, entry: &mut Entry) {
+        entry.reasons.registration = Registration::Registered;
+        entry.reasons.vouched |= self.is_vouched_for();
+        entry.clearance.trusted |= self.clearance().trusted;
+        entry.clearance.stranger &= self.clearance().stranger;
+    }
+
+    fn has_signed(self, entry: &Entry) -> bool {
+        let mut signed = entry.clone();
+        self.sign(&mut signed);
+        signed.reasons == entry.reasons && signed.clearance == entry.clearance
+    }
 }
 
 #[derive(Debug)]
@@ -36,98 +67,59 @@ pub struct Registered {
 
 impl Registry {
     pub async fn register(&self, url: &str, registrant: Registrant) -> Result<Registered> {
-        let settings = &self.0.settings;
-        let trusted = matches!(registrant, Registrant::Trusted);
-        if let Registrant::Anonymous(address) = registrant {
-            self.count_attempt(address).await?;
-        }
-        let (url, clearance) = (CardUrl::parse(url)?, Clearance { trusted, public: false });
-        let fetch = self.fetch(clearance, None);
+        let limits = self.count_attempt(registrant).await?;
+        let url = CardUrl::parse(url)?;
+        let fetch = self.fetch(registrant.clearance(), None);
         if url.url().scheme() == "http" && !fetch.policy.allows_http() {
             return Err(Error::BadUrl("the URL must use https".into()));
         }
-        let managed = trusted || settings.local_mode;
-        let join = move |known: &mut Entry| {
-            known.listed |= !known.withheld && !known.credentialed;
-            known.managed |= managed;
-            known.clearance.trusted |= trusted;
-        };
         if let Some(known) = self.find(&url.id()).filter(|known| known.entry.listed) {
-            if known.entry.url != url.as_str() {
-                return Err(Error::IdCollision);
-            }
-            if managed && !known.entry.managed {
-                let promote = move |entry: &mut Entry| {
-                    join(entry);
-                    Ok(Fate::Keep)
-                };
-                self.change(&known.entry.id, promote).await?;
-            }
-            if known.entry.failures > 0 {
-                self.probe_soon(&known);
-            }
-            return Ok(Registered { record: self.record(&known.entry.id).await?, manage_token: None });
+            return self.register_again(&known, &url, registrant).await;
         }
         // An unlisted entry is fetched like a new one, so a registrant learns only what it could fetch anyway.
         let fetched = self.0.client.card(url.url(), &fetch).await?;
+        let managed = registrant.is_vouched_for();
         if !managed && !has_room(self.counts().unmanaged_bytes, 0, fetched.body.text.len()) {
             return Err(Error::Limited { why: "the registry is full".into(), retry_after: None });
         }
         let token = new_token();
-        let entry = Entry { managed, listed: true, ..Entry::new(&url, &fetched, clearance) };
-        let new = Entry { token: Some(TokenHash::of(token.expose_secret())), ..entry.clone() };
-        let created = self.admit(new, &fetched, settings.max_per_host.filter(|_| !trusted), join).await?;
-        let record = self.record(&entry.id).await?;
+        let entry = Entry { managed, listed: true, ..Entry::new(&url, &fetched, registrant.clearance()) };
+        let new = AgentRow {
+            entry: Entry { token: Some(TokenHash::of(token.expose_secret())), ..entry.clone() },
+            card: fetched.body.text.clone(),
+        };
+        let created = self.write(move |tx| Box::pin(admit(tx, new, registrant, limits))).await?;
+        let mut record = self.record(&entry.id).await?;
         if record.agent.entry.failures > 0 {
             self.probe_soon(&record.agent);
         }
-        Ok(Registered {
-            record: if record.agent.entry.listed {
-                record
-            } else {
-                self.unindexed(AgentRow { entry, card: fetched.body.text })
-            },
-            manage_token: created.then_some(token),
-        })
+        if !record.agent.entry.listed {
+            record = self.unindexed(AgentRow { entry, card: fetched.body.text });
+        }
+        Ok(Registered { record, manage_token: created.then_some(token) })
     }
 
-    /// Inserts an entry, or applies `join` to the one that is there. Tells whether it inserted.
-    pub(crate) async fn admit(
-        &self,
-        new: Entry,
-        fetched: &Fetched<Document>,
-        host_limit: Option<usize>,
-        join: impl FnOnce(&mut Entry) + Send + 'static,
-    ) -> Result<bool> {
-        let card = fetched.body.text.clone();
-        let write = self.0.store.write(move |tx| {
-            Box::pin(async move {
-                if let Some(mut known) = tx.agent::<Entry>(&new.id).await? {
-                    if known.url != new.url {
-                        return Ok(Err(Error::IdCollision));
-                    }
-                    join(&mut known);
-                    return tx.put_agent(&known.id, &known.host, &known, false).await.map(|()| Ok(false));
-                }
-                // The operator may have removed it while its source was being read.
-                if let Some(source_id) = &new.source_id
-                    && tx.get::<Source>(source_id).await?.is_some_and(|source| source.removed.contains(&new.id))
-                {
-                    return Ok(Ok(false));
-                }
-                if let Some(limit) = host_limit
-                    && tx.agents_on_host(&new.host, limit as i64).await? >= limit as i64
-                {
-                    let why = format!("{} already has {limit} entries, the most that one host may have", new.host);
-                    return Ok(Err(Error::Limited { why, retry_after: None }));
-                }
-                tx.put_agent(&new.id, &new.host, &new, false).await?;
-                tx.put_card(&new.id, &card).await.map(|()| Ok(true))
-            })
-        });
-        let created = write.await??;
-        self.catch_up().await?;
-        Ok(created)
+    async fn register_again(&self, known: &Agent, url: &CardUrl, registrant: Registrant) -> Result<Registered> {
+        if known.entry.url != url.as_str() {
+            return Err(Error::IdCollision);
+        }
+        // What is listed only in local mode can be seen by every account, so a stranger's word must not publish it.
+        let may_sign = registrant.is_vouched_for() || !known.entry.local_only;
+        if may_sign && !registrant.has_signed(&known.entry) {
+            let id = url.id();
+            let sign = self.write(move |tx| {
+                Box::pin(async move {
+                    let mut entry = rows::existing(tx, &id).await?;
+                    registrant.sign(&mut entry);
+                    Ok(rows::save(tx, &mut entry).await?)
+                })
+            });
+            sign.await?;
+        }
+        if known.entry.failures > 0 {
+            self.probe_soon(known);
+        }
+        Ok(Registered { record: self.record(&known.entry.id).await?, manage_token: None })
     }
 
     pub(crate) fn fetch(&self, clearance: Clearance, login: Option<Login>) -> Fetch {
@@ -136,16 +128,45 @@ impl Registry {
         Fetch { login, max_bytes, validation, ..Fetch::new(settings.cards.policy(clearance)) }
     }
 
-    async fn count_attempt(&self, address: IpAddr) -> Result<()> {
-        let Some(attempts) = self.0.settings.attempts_per_hour else { return Ok(()) };
-        let limit = Limit { name: "register", attempts, window: Duration::from_secs(3600), locks: false };
+    /// Counts an attempt against the registrant's limits, and gives them.
+    async fn count_attempt(&self, registrant: Registrant) -> Result<Limits> {
+        let (name, address, limits) = match registrant {
+            Registrant::Anonymous(address) => ("register", address, self.0.settings.stranger_limits),
+            Registrant::Local => ("register-local", Ipv4Addr::LOCALHOST.into(), self.0.settings.local_limits),
+            Registrant::Trusted => return Ok(Limits::default()),
+        };
+        let Some(attempts) = limits.attempts_per_hour else { return Ok(limits) };
+        let limit = Limit { name, attempts, window: Duration::from_secs(3600), locks: false };
         match self.0.store.attempt(limit, address, Timestamp::now()).await? {
-            None => Ok(()),
+            None => Ok(limits),
             retry_after => {
                 Err(Error::Limited { why: format!("at most {attempts} registration attempts an hour"), retry_after })
             }
         }
     }
+}
+
+/// Inserts an entry, or registers the one that is there. Tells whether it inserted.
+async fn admit(tx: &mut Tx, new: AgentRow<Entry>, registrant: Registrant, limits: Limits) -> Result<bool> {
+    let AgentRow { entry: new, card } = new;
+    let known = rows::load(tx, &new.id).await?;
+    let is_new = known.is_none();
+    if known.as_ref().is_some_and(|known| known.url != new.url) {
+        return Err(Error::IdCollision);
+    }
+    if is_new {
+        if let Some(limit) = limits.entries_per_host
+            && tx.agents_on_host(&new.host, limit as i64).await? >= limit as i64
+        {
+            let why = format!("{} already has {limit} entries, the most that one host may have", new.host);
+            return Err(Error::Limited { why, retry_after: None });
+        }
+        tx.put_card(&new.id, &card).await?;
+    }
+    let mut entry = known.unwrap_or(new);
+    registrant.sign(&mut entry);
+    rows::save(tx, &mut entry).await?;
+    Ok(is_new)
 }
 
 #[cfg(test)]

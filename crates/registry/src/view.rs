@@ -87,7 +87,7 @@ impl Registry {
                 return Some(Record { card: row.card, agent: agent.clone() });
             }
             // The card changed since the index was read. The row is whole, but must not show what is now unlisted.
-            (row.entry.listed || !agent.entry.listed).then(|| self.unindexed(row))
+            Some(self.unindexed(row)).filter(|record| record.agent.entry.listed || !agent.entry.listed)
         };
         Ok(rows.into_iter().filter_map(pair).collect())
     }

@@ -4,7 +4,8 @@ use crate::sql::{Backend, Connection, Pool, number, query};
 use crate::{Error, Location, Result};
 
 /// A released migration never changes; a new format is a new entry.
-const MIGRATIONS: [&str; 1] = [include_str!("../migrations/001_initial.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../migrations/001_initial.sql"), include_str!("../migrations/002_sources.sql")];
 
 pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
 

@@ -102,8 +102,8 @@ fn the_first_interface_that_we_speak_is_taken_or_the_offer_is_named() {
 
 #[test]
 fn opened_hosts_serve_the_trusted_and_never_what_a_public_document_names() {
-    let strict = Guard { relaxed: false, hosts: vec!["*.corp.example".parse().unwrap()] };
-    let policy = |guard: &Guard, trusted, public| guard.policy(Clearance { trusted, public });
+    let strict = Guard { hosts: vec!["*.corp.example".parse().unwrap()], ..Guard::default() };
+    let policy = |guard: &Guard, trusted, public| guard.policy(Clearance { trusted, public, stranger: false });
     assert_eq!(policy(&strict, true, false), Policy::default().with_hosts(&strict.hosts));
     assert_eq!([policy(&strict, false, false), policy(&strict, true, true)], [Policy::default(), Policy::default()]);
     let relaxed = Guard { relaxed: true, ..strict };

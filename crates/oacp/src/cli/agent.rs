@@ -1,14 +1,12 @@
 use std::num::NonZeroUsize;
 
 use oacp_egress::Method;
-use oacp_protocol::Json;
-use oacp_protocol::json::{Builder, Object, object};
+use oacp_protocol::json::{Object, object};
 use oacp_protocol::text::excerpt;
-use oacp_store::secrets::ExposeSecret;
 use url::Url;
 
 use super::address::typed_url;
-use super::credential::CredentialFlags;
+use super::agent_settings::Settings;
 use super::panel::{Panel, Reply, objects, text};
 use super::terminal::{self, Spinner, ago};
 use super::{Exit, Result};
@@ -55,9 +53,6 @@ pub enum Action {
         /// Ask for this extension in each call (repeatable); "" for none
         #[arg(long, value_name = "URI")]
         extension: Vec<String>,
-        /// Remove the stored credential
-        #[arg(long)]
-        no_auth: bool,
     },
     /// Fetch an agent's card now
     Refresh(Which),
@@ -72,35 +67,6 @@ pub struct Which {
     agent: String,
 }
 
-#[derive(clap::Args)]
-pub struct Settings {
-    /// Show in the public registry [when adding: true in local mode]
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    listed: Option<bool>,
-    /// Trust for broadcasts, names and tools [when adding: true on URL's own origin]
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    managed: Option<bool>,
-    /// Call this address in place of the card's; "" goes back to the card's
-    #[arg(long, value_name = "URL", value_parser = url_or_nothing)]
-    endpoint: Option<String>,
-    #[command(flatten)]
-    credential: CredentialFlags,
-}
-
-fn url_or_nothing(text: &str) -> Result<String, String> {
-    if text.is_empty() { Ok(String::new()) } else { typed_url(text).map(String::from) }
-}
-
-impl Settings {
-    fn flags(&self) -> Builder {
-        object().some("listed", self.listed).some("managed", self.managed)
-    }
-
-    fn auth(&self) -> Option<Json> {
-        Some(object().members(self.credential.auth()?.to_secret().expose_secret()).build())
-    }
-}
-
 const HEADER: [&str; 5] = ["ID", "NAME", "STATUS", "LAST OK", "SKILLS"];
 
 fn row(agent: &Object) -> [String; 5] {
@@ -112,12 +78,11 @@ impl Action {
     pub async fn run(self, panel: &Panel) -> Result {
         match self {
             Self::Add { address, settings } => {
-                let endpoint = settings.endpoint.as_ref().filter(|endpoint| !endpoint.is_empty());
-                let source = settings.flags().field("url", &address).some("endpoint", endpoint);
+                let source = settings.with_connection(settings.flags()).field("url", &address);
                 let spinner = Spinner::new("Reading cards");
-                let reply = panel.post(&["sources"], source.some("auth", settings.auth())).await?;
+                let reply = panel.post(&["sources"], source).await?;
                 drop(spinner);
-                show_added(panel, &reply)
+                show_reading(panel, &reply)
             }
             Self::List { query, tag, skill, status, limit } => {
                 let filters = [
@@ -134,9 +99,9 @@ impl Action {
                 )
             }
             Self::Get(Which { agent }) => get(panel, &panel.agent_id(&agent).await?).await,
-            Self::Set { which, settings, extension, no_auth } => {
+            Self::Set { which, settings, extension } => {
                 let id = panel.agent_id(&which.agent).await?;
-                set(panel, &id, settings, extension, no_auth).await?;
+                set(panel, &id, settings, extension).await?;
                 get(panel, &id).await
             }
             Self::Refresh(Which { agent }) => {
@@ -178,29 +143,22 @@ fn mention_idle_credential(detail: &Object) {
 }
 
 /// Changes what is given, and keeps the rest.
-async fn set(panel: &Panel, id: &str, settings: Settings, mut extensions: Vec<String>, no_auth: bool) -> Result {
-    let auth = if no_auth { Some(None) } else { settings.auth().map(Some) };
-    let has_flags = settings.listed.or(settings.managed).is_some();
-    if settings.endpoint.is_some() || auth.is_some() || !extensions.is_empty() {
-        let detail = panel.get(&["agents", id], &[]).await?;
-        let old = detail.fields().object("connection").unwrap_or_default();
-        if extensions.is_empty() {
-            extensions = old.texts("extensions");
-        }
-        extensions.retain(|uri| !uri.is_empty());
-        let connection = object().some("endpoint", settings.endpoint.clone().or(old.text("endpoint")));
-        let connection = connection.field("extensions", &extensions).some("auth", auth);
-        panel.write(Method::PUT, &["agents", id, "connection"], connection).await?;
-    } else if !has_flags {
+async fn set(panel: &Panel, id: &str, settings: Settings, extensions: Vec<String>) -> Result {
+    if !settings.names_flags() && !settings.names_connection() && extensions.is_empty() {
         return Err(Exit::Usage.because("there is nothing to set; see `oacp agent set --help`"));
     }
-    if has_flags {
+    if settings.names_connection() || !extensions.is_empty() {
+        let uris = (!extensions.is_empty()).then(|| Vec::from_iter(extensions.iter().filter(|uri| !uri.is_empty())));
+        let connection = settings.with_connection(object()).some("extensions", uris);
+        panel.write(Method::PUT, &["agents", id, "connection"], connection).await?;
+    }
+    if settings.names_flags() {
         panel.write(Method::PATCH, &["agents", id], settings.flags()).await?;
     }
     Ok(())
 }
 
-fn show_added(panel: &Panel, reply: &Reply) -> Result {
+pub fn show_reading(panel: &Panel, reply: &Reply) -> Result {
     let fields = reply.fields();
     panel.show(reply, || {
         terminal::table(HEADER, objects(&fields, "agents").map(|agent| row(&agent)), "It lists no agents yet.")
@@ -212,21 +170,36 @@ fn show_added(panel: &Panel, reply: &Reply) -> Result {
     if all_failed { Err(Exit::BadCard.because("")) } else { Ok(()) }
 }
 
+/// Who made a setting, if anyone did, to follow its value.
+fn set_by(fields: &Object, name: &str) -> String {
+    let Some(setter) = fields.object(name) else { return String::new() };
+    match text(&setter, "by").as_str() {
+        "hand" => ", set by hand".to_owned(),
+        "file" => format!(", set in {}", text(&setter, "file")),
+        _ => format!(", set on the source {}", text(&setter, "sourceId")),
+    }
+}
+
 fn show_detail(detail: &Object) -> Result {
     let agent = detail.object("agent").unwrap_or_default();
+    let connection = detail.object("connection").unwrap_or_default();
     let endpoint = detail.object("endpoint").map(|endpoint| {
         format!(
-            "{} ({} {})",
+            "{} ({} {}){}",
             text(&endpoint, "url"),
             text(&endpoint, "protocolBinding"),
-            text(&endpoint, "protocolVersion")
+            text(&endpoint, "protocolVersion"),
+            set_by(&connection, "endpointSetBy")
         )
     });
-    let flags: Vec<&str> = ["managed", "listed"].into_iter().filter(|flag| agent.flag(flag) == Some(true)).collect();
-    let connection = detail.object("connection").unwrap_or_default();
+    let flags = ["managed", "listed"].map(|flag| {
+        let prefix = if agent.flag(flag) == Some(true) { "" } else { "un" };
+        format!("{prefix}{flag}{}", set_by(detail, &format!("{flag}SetBy")))
+    });
     let credential = connection
         .object("auth")
-        .map(|auth| format!("{}, for {}", text(&auth, "type"), text(&connection, "authOrigin")));
+        .map(|auth| format!("{}, for {}", text(&auth, "type"), text(&connection, "authOrigin")))
+        .map(|credential| credential + &set_by(&connection, "authSetBy"));
     let facts = [
         ("Name", agent.text("name")),
         ("Id", agent.text("id")),
@@ -239,7 +212,7 @@ fn show_detail(detail: &Object) -> Result {
         ("Probe error", agent.text("lastError")),
         ("Call error", detail.object("lastCall").and_then(|call| call.text("error"))),
         ("Tags", Some(agent.texts("tags").join(", "))),
-        ("Flags", Some(flags.join(", "))),
+        ("Flags", Some(flags.join("; "))),
         ("Tasks", Some(format!("{}, {} active", text(&agent, "taskCount"), text(&agent, "activeTaskCount")))),
     ];
     let skills = objects(detail, "skills")

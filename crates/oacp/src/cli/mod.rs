@@ -2,6 +2,7 @@
 
 mod address;
 mod agent;
+mod agent_settings;
 mod approval;
 mod caller;
 mod check;

@@ -4,6 +4,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::output::Time;
+use super::panel::connection::{Connection, SetBy};
 use super::shapes;
 
 /// Declares objects with camelCase members. An `Option` may be null or absent.
@@ -23,19 +24,19 @@ objects! {
     #[serde(deny_unknown_fields)]
     NewSource { url: String, listed: Option<bool>, managed: Option<bool>, endpoint: Option<String>, auth: Option<Auth> }
 
-    /// Leaving `auth` out keeps the stored one; null removes it.
+    /// A member that is left out keeps what is stored; null removes it.
     #[serde(deny_unknown_fields)]
-    NewConnection { endpoint: Option<String>, extensions: Option<Vec<String>>, auth: Option<Auth> }
-
-    Connection {
+    SourceChange {
+        url: Option<String>,
+        listed: Option<bool>,
+        managed: Option<bool>,
         endpoint: Option<String>,
-        extensions: Vec<String>,
-        /// The credential without its secret.
-        #[schema(value_type = Option<Object>)]
-        auth: (),
-        auth_origin: Option<String>,
+        auth: Option<Auth>,
     }
-    OneConnection { connection: Connection }
+
+    /// A member that is left out keeps what is stored; null removes it.
+    #[serde(deny_unknown_fields)]
+    ConnectionChange { endpoint: Option<String>, extensions: Option<Vec<String>>, auth: Option<Auth> }
 
     AgentWithCard {
         #[serde(flatten)]
@@ -54,6 +55,9 @@ objects! {
         security: Vec<Security>,
         required_extensions: Vec<String>,
         connection: Connection,
+        managed_set_by: Option<SetBy>,
+        listed_set_by: Option<SetBy>,
+        listed_only_locally: bool,
         last_call: Option<LastCall>,
         findings: Vec<Finding>,
         probes: Vec<Probe>,

@@ -68,7 +68,9 @@ pub struct Agent {
     pub last_error: Option<String>,
     pub managed: bool,
     pub listed: bool,
+    /// The oldest of its sources.
     pub source_id: Option<String>,
+    pub source_ids: Vec<String>,
     pub task_count: i64,
     pub active_task_count: i64,
     pub last_task_at: Option<String>,

@@ -80,7 +80,7 @@ impl App {
         let tools = Tools::new(fleet.clone(), ledger.clone(), client, approvals.clone());
         // Before the gateway starts, or queued turns would find their agents gone.
         published.store(Arc::new(reload::publication(&flags, &config, &exposure, &tools, &egress)?));
-        registry.set_file_sources(&config.sources).await.map_err(|error| error.to_string())?;
+        registry.set_file_sources(config.source_file()).await.map_err(|error| error.to_string())?;
         let (tokens, new_token) = Tokens::new(&flags, exposure.needs_token)?;
 
         let app = Arc::new(Self {
@@ -125,8 +125,14 @@ fn registry_settings(flags: &ServeFlags, exposure: &Exposure, own_ports: OwnPort
         validation: flags.card_validation,
         max_card_bytes: flags.max_card_bytes.get() as usize,
         local_mode: local,
-        max_per_host: (!local || flags.max_agents_per_domain.is_some()).then(|| flags.agents_per_domain()),
-        attempts_per_hour: (!local || flags.register_per_hour.is_some()).then(|| flags.attempts_per_hour()),
+        stranger_limits: oacp_registry::Limits {
+            entries_per_host: Some(flags.agents_per_domain()),
+            attempts_per_hour: Some(flags.attempts_per_hour()),
+        },
+        local_limits: oacp_registry::Limits {
+            entries_per_host: flags.max_agents_per_domain.map(Into::into),
+            attempts_per_hour: flags.register_per_hour.map(Into::into),
+        },
         probe_interval: flags.probe_interval,
         down_probe_interval: flags.down_probe_interval,
         probe_concurrency: flags.probe_concurrency.map_or(64, |limit| limit.get() as usize),

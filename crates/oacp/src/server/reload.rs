@@ -57,7 +57,7 @@ impl App {
         self.config.store(config.clone());
         tracing::info!(hash = config.hash, "reloaded");
         self.make_known(&mut announcer).await;
-        let sources = self.registry.set_file_sources(&config.sources).await;
+        let sources = self.registry.set_file_sources(config.source_file()).await;
         sources.map_err(|error| format!("reloaded, but the file's sources could not be stored: {error}"))
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use oacp_agents::settings::{ClientSettings, Peer, RiskProfile};
 use oacp_protocol::Dialect;
-use oacp_registry::SourceInput;
+use oacp_registry::{SourceFile, SourceInput};
 use oacp_store::secrets::{ExposeSecret, SecretString, TokenHash};
 use url::Url;
 
@@ -57,6 +57,10 @@ impl Config {
         let config = Self::check(source.parse()?, absolute.parent().unwrap_or(&absolute));
         let config = config.map_err(|problem| source.explain(problem))?;
         Ok(Self { path: Some(absolute), hash: Some(TokenHash::of(&source.text).as_str()[..12].to_owned()), ..config })
+    }
+
+    pub fn source_file(&self) -> SourceFile<'_> {
+        SourceFile { path: self.path.as_deref(), sources: &self.sources }
     }
 
     /// The file's tables alone, for commands that run without the server's environment.

@@ -72,7 +72,8 @@ impl Exposure {
         let mut hosts = reach.allow_host.clone();
         // The demo registers its own agents, wherever it listens.
         hosts.extend(flags.demo.then(|| HostRule::Range(serving.ip().into())));
-        let guard = |opened: bool| Guard { relaxed: local || opened, hosts: hosts.clone() };
+        let guard =
+            |opened: bool| Guard { relaxed: local || opened, relaxed_for_strangers: opened, hosts: hosts.clone() };
         Self {
             local,
             needs_token: !local
@@ -91,6 +92,6 @@ impl Exposure {
 
     /// What the operator's alerts may reach.
     pub fn alerts(&self) -> Policy {
-        self.calls.policy(Clearance { trusted: true, public: false })
+        self.calls.policy(Clearance::OPERATOR)
     }
 }

@@ -91,6 +91,7 @@ impl Digest {
 impl Agent {
     pub(crate) fn new(mut entry: Entry, digest: Arc<Digest>, settings: &Settings) -> Self {
         entry.probes = Vec::new();
+        entry.listed &= settings.local_mode || !entry.local_only;
         let shown = |time: Timestamp| time.to_string().as_bytes().try_into().unwrap_or(*b"1970-01-01T00:00:00Z");
         let shown_times = [entry.checked_at, entry.last_ok_at].map(shown);
         Self { due_at: entry.due_at(settings), entry, digest, shown_times }

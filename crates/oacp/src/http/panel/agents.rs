@@ -5,12 +5,13 @@ use axum::http::StatusCode;
 use oacp_agents::FleetError;
 use oacp_protocol::json::{Builder, object};
 use oacp_protocol::{Finding, Json as Text};
-use oacp_registry::{Agent, Connection, ConnectionInput, Filter, Flags, Probe, Record};
+use oacp_registry::{Agent, Filter, Flags, Probe, Record};
 use oacp_store::{AgentCounts, TaskFilter};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::connection::{Connection, SetBy};
 use crate::http::adp::AgentQuery;
 use crate::http::error::Result;
 use crate::http::input::{Json, Path, Query, given};
@@ -24,7 +25,6 @@ pub fn routes() -> Routes {
         .routes(routes!(list))
         .routes(routes!(detail, set_flags, remove))
         .routes(routes!(refresh))
-        .routes(routes!(set_connection))
         .routes(routes!(versions))
         .routes(routes!(look_up))
 }
@@ -47,7 +47,8 @@ fn fields(agent: &Agent, counts: Option<&AgentCounts>) -> Builder {
         .field("lastError", &entry.last_error)
         .field("managed", &entry.managed)
         .field("listed", &entry.listed)
-        .field("sourceId", &entry.source_id)
+        .field("sourceId", &entry.source_ids.first())
+        .field("sourceIds", &entry.source_ids)
         .members(&stats(counts).into_string())
 }
 
@@ -86,16 +87,6 @@ async fn list(State(app): Shared, Query(query): Query<AgentQuery>, Query(whose):
     }))
 }
 
-fn connection_view(connection: Option<&Connection>) -> Text {
-    let auth = connection.and_then(|set| set.auth.as_ref());
-    object()
-        .field("endpoint", &connection.and_then(|set| set.endpoint.as_ref()))
-        .field("extensions", connection.map_or(&[][..], |set| &set.extensions))
-        .field("auth", &auth.map(|auth| &auth.summary))
-        .field("authOrigin", &auth.map(|auth| auth.origin.origin().ascii_serialization()))
-        .build()
-}
-
 fn endpoint_view(endpoint: &oacp_client::Endpoint) -> Text {
     let (style, fields) = (endpoint.style, object().field("url", &endpoint.url));
     let fields = fields.field("protocolBinding", &style.binding).field("protocolVersion", style.dialect.version());
@@ -114,6 +105,7 @@ async fn detail(State(app): Shared, Path(id): Path<String>) -> Result<Body> {
     let (agent, counts) = with_card(&app, &record).await?;
     let card = registry.read_card(&record);
     let callee = registry.callee(&record).await?;
+    let flags = registry.chosen_flags(&record.agent.entry).await?;
     let filter = TaskFilter { agent_id: Some(id.clone()), ..TaskFilter::default() };
     let tasks = app.ledger.list(oacp_ledger::Query { filter, ..Default::default() }, 20).await?.items;
     let probe = |Probe(at, ms, ok)| object().field("at", &Time(at)).field("ms", &ms).field("ok", &ok).build();
@@ -129,7 +121,10 @@ async fn detail(State(app): Shared, Path(id): Path<String>) -> Result<Body> {
         .field("endpointError", &callee.endpoint.as_ref().err().map(ToString::to_string))
         .field("security", &card.security)
         .field("requiredExtensions", &card.required_extensions)
-        .field("connection", &connection_view(registry.connection(&id).await?.as_deref()))
+        .field("connection", &Connection::from(registry.connection(&record).await?))
+        .field("managedSetBy", &SetBy::of(&flags.managed))
+        .field("listedSetBy", &SetBy::of(&flags.listed))
+        .field("listedOnlyLocally", &(record.agent.entry.listed && record.agent.entry.local_only))
         .field("lastCall", &last_call)
         .field("findings", &callee.findings.iter().map(Finding::view).collect::<Vec<_>>())
         .field("probes", &registry.probes(&id).await?.into_iter().map(probe).collect::<Vec<_>>())
@@ -167,19 +162,6 @@ struct Removal {
 async fn remove(State(app): Shared, Path(id): Path<String>, Json(body): Json<Removal>) -> Result<StatusCode> {
     app.registry.remove(&id, given(body.token).as_deref()).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// Set an agent's endpoint, extensions and credential
-#[utoipa::path(put, path = "/agents/{id}/connection", request_body(content = schemas::NewConnection, example = json!({"auth": {"type": "bearer", "token": "secret"}})), responses((status = OK, body = schemas::OneConnection)))]
-async fn set_connection(
-    State(app): Shared,
-    Path(id): Path<String>,
-    Json(input): Json<ConnectionInput>,
-) -> Result<Body> {
-    app.registry.set_connection(&id, input).await?;
-    Ok(Body(
-        object().field("connection", &connection_view(app.registry.connection(&id).await?.as_deref())).into_string(),
-    ))
 }
 
 #[derive(Serialize, ToSchema)]

@@ -3,6 +3,7 @@
 mod agents;
 mod approvals;
 mod broadcasts;
+pub mod connection;
 mod deployment;
 mod events;
 mod files;
@@ -27,6 +28,7 @@ pub fn routes() -> Routes {
         .merge(sources::routes())
         .merge(tasks::routes())
         .routes(routes!(audit::list))
+        .routes(routes!(connection::set_connection))
         .routes(routes!(events::events))
         .routes(routes!(files::download))
         .routes(routes!(sign_in::new_ticket))

@@ -1,12 +1,9 @@
 //! Endpoint overrides, extensions and credentials.
 
+use super::catalogs::connect;
 use crate::support::*;
 
 const SECRET: &str = "a-secret-of-the-agent";
-
-fn connect(oacp: &Oacp, id: &str, connection: Value) -> Call {
-    oacp.panel().request("PUT", &agent_path(id, "/connection")).json(connection)
-}
 
 fn bearer() -> Value {
     json!({"auth": {"type": "bearer", "token": SECRET}})
@@ -39,7 +36,7 @@ async fn a_credential_is_sent_on_calls_and_is_nowhere_to_be_read() {
 }
 
 #[tokio::test]
-async fn leaving_auth_out_keeps_it_and_null_removes_it() {
+async fn leaving_a_member_out_keeps_it_and_null_removes_it() {
     let mock = Mock::echo();
     let (oacp, id) = Oacp::knowing(&mock).await;
     connect(&oacp, &id, bearer()).await.is(200);
@@ -49,7 +46,10 @@ async fn leaving_auth_out_keeps_it_and_null_removes_it() {
     assert_eq!(last_header(&mock, "a2a-extensions"), "urn:a,urn:b");
     connect(&oacp, &id, json!({"auth": null})).await.is(200);
     oacp.send(&id, "hi").await;
-    assert_eq!(last_header(&mock, "authorization") + &last_header(&mock, "a2a-extensions"), "");
+    assert_eq!([last_header(&mock, "authorization"), last_header(&mock, "a2a-extensions")], ["", "urn:a,urn:b"]);
+    connect(&oacp, &id, json!({"extensions": null})).await.is(200);
+    oacp.send(&id, "hi").await;
+    assert_eq!(last_header(&mock, "a2a-extensions"), "");
 }
 
 #[tokio::test]

@@ -2,19 +2,23 @@
 
 mod access;
 mod broadcasts;
+mod catalogs;
 mod check;
 mod cli;
 mod connections;
 mod conversations;
 mod events;
+mod file_sources;
 mod flags;
 mod following;
+mod kept_settings;
 mod ledger;
 mod probing;
 mod quirks;
 mod registry;
 mod restart;
 mod search;
+mod source_edits;
 mod sources;
 mod strangers;
 mod streams;

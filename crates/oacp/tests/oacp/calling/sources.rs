@@ -1,21 +1,7 @@
 //! Addresses that stand for many agents, and our own AI Catalog.
 
+use super::catalogs::*;
 use crate::support::*;
-
-const CATALOG: &str = "/.well-known/ai-catalog.json";
-
-fn list(mock: &Mock, urls: &[&str]) {
-    let entries = urls.iter().map(|url| json!({"type": "application/a2a-agent-card+json", "url": url}));
-    mock.put(CATALOG, json!({"specVersion": "1.0", "entries": Vec::from_iter(entries)}));
-}
-
-/// The names of the agents that the panel knows, sorted.
-async fn names(oacp: &Oacp) -> String {
-    let agents = oacp.panel().all("/agents", &[]).await;
-    let mut names = agents.each("name");
-    names.sort_unstable();
-    names.join(" ")
-}
 
 #[tokio::test]
 async fn a_base_gives_all_its_agents_and_reports_each_bad_entry() {

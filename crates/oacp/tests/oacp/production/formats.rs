@@ -98,9 +98,20 @@ async fn write_fixture(database: &Path) {
     fs::write(database.with_extension("json"), format!("{facts}\n")).unwrap();
 }
 
+/// The reader is public, and so lists no agent that was only added in local mode. 0.1.0 did.
+fn unlist_what_was_added(answer: &mut Value) {
+    match answer {
+        Value::Object(agent) if agent.get("sourceId").is_some_and(Value::is_string) => agent["listed"] = false.into(),
+        Value::Object(members) => members.values_mut().for_each(unlist_what_was_added),
+        Value::Array(items) => items.iter_mut().for_each(unlist_what_was_added),
+        _ => {}
+    }
+}
+
 /// Serves a copy, and then an import of that. Answers may gain members, and must keep those they had.
 async fn assert_opens_whole(database: &Path) {
-    let facts: Value = fs::read_to_string(database.with_extension("json")).unwrap().parse().unwrap();
+    let mut facts: Value = fs::read_to_string(database.with_extension("json")).unwrap().parse().unwrap();
+    unlist_what_was_added(&mut facts);
     let served = serve_copy(database).await;
     let target = reader(Setup::new());
     target.cli(&["db", "import", served.path("oacp.db").to_str().unwrap()]).await.exits(0);

@@ -28,18 +28,23 @@
  *   id: string, url: string, name: string, description: string, skills: string[], tags: string[],
  *   status: "ok" | "down", cardHash: string, checkedAt: string, lastOkAt: string | null, failures: number,
  *   firstSeenAt: string, changedAt: string | null, lastError: string | null, managed: boolean, listed: boolean,
- *   sourceId: string | null, taskCount: number, activeTaskCount: number, lastTaskAt: string | null,
+ *   sourceIds: string[], taskCount: number, activeTaskCount: number, lastTaskAt: string | null,
  * }} Agent
  * @typedef {{ id: string, name: string, description: string, tags: string[], examples?: string[] }} Skill
  * @typedef {{ url: string, protocolBinding: string, protocolVersion: string, tenant: string | null }} Interface
  * @typedef {{ name: string, type: string, header: string | null, tokenUrl: string | null, scopes: string[] }} Scheme
  * @typedef {{ type: string, name?: string, username?: string, tokenUrl?: string, clientId?: string, scopes?: string[] }} Auth
+ * @typedef {{ by: "hand" | "source" | "file", sourceId: string | null, sourceUrl: string | null, file: string | null }} SetBy
+ * @typedef {{
+ *   endpoint: string | null, endpointSetBy: SetBy | null, extensions: string[],
+ *   auth: Auth | null, authOrigin: string | null, authSetBy: SetBy | null,
+ * }} Connection
  * @typedef {{ at: string, ms: number, ok: boolean }} Probe
  * @typedef {{
  *   agent: Agent & { card: object }, cardText: string, skills: Skill[], interfaces: Interface[],
  *   endpoint: (Interface & { style: string, streaming: boolean }) | null, endpointError: string | null,
  *   security: Scheme[], requiredExtensions: string[],
- *   connection: { endpoint: string | null, extensions: string[], auth: Auth | null, authOrigin: string | null },
+ *   connection: Connection, managedSetBy: SetBy | null, listedSetBy: SetBy | null, listedOnlyLocally: boolean,
  *   lastCall: { worked: boolean, error: string | null } | null,
  *   findings: { code: string, message: string, fix: string }[], probes: Probe[],
  *   stats: { taskCount: number, activeTaskCount: number }, tasks: Task[],
@@ -47,9 +52,11 @@
  * @typedef {{ at: string, hash: string, cardText: string, differences: Difference[] }} CardVersion
  * @typedef {{ url: string, reason: string }} Failure
  * @typedef {{
- *   id: string, url: string, fromFile: boolean, readAt: string | null, agentCount: number, failing: boolean,
- *   failures: Failure[], auth: Auth | null,
+ *   id: string, url: string, fromFile: boolean, file: string | null, readAt: string | null, agentCount: number,
+ *   failing: boolean, failures: Failure[], auth: Auth | null, endpoint: string | null,
+ *   listed: boolean | null, managed: boolean | null,
  * }} Source
+ * @typedef {{ source: Source, agents: Agent[], failures: Failure[] }} Reading
  */
 
 /**

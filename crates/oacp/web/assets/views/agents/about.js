@@ -7,9 +7,9 @@ import { action, copyable } from "../../ui/buttons.js";
 import { card, facts, nothing, section, time } from "../../ui/layout.js";
 import { some } from "../../ui/text.js";
 import { taskTable } from "../tasks/table.js";
-import { skillList } from "./parts.js";
+import { setByNote, skillList } from "./parts.js";
 
-/** @import { Agent, AgentDetail, Probe } from "../../core/types.js" */
+/** @import { AgentDetail, Probe, SetBy } from "../../core/types.js" */
 /** @import { Child } from "../../core/vnode.js" */
 
 /** @param {AgentDetail} detail */
@@ -27,7 +27,7 @@ export function aboutTab(detail) {
       { title: "Probes" },
       probes.length > 0 ? card(probeChart(probes)) : nothing("No probe since it was added."),
     ),
-    section({ title: "Visibility" }, card(visibility(agent))),
+    section({ title: "Visibility" }, card(visibility(detail))),
   ];
   return h("div.columns", h("div.stack.loose", main), h("div.stack.loose", side));
 }
@@ -83,21 +83,24 @@ function probeChart(probes) {
   return [h("div.probes", { "aria-hidden": "true" }, bars), h("p.hint", summary)];
 }
 
-/** @param {Agent} agent */
-function visibility({ id, managed, listed }) {
-  /** @type {(state: string, meaning: string, label: string, flags: object) => Child} */
-  const line = (state, meaning, label, flags) =>
+/** @param {AgentDetail} detail */
+function visibility({ agent, managedSetBy, listedSetBy, listedOnlyLocally }) {
+  const listing = listedOnlyLocally
+    ? "It is in the registry and catalog while this server is in local mode."
+    : "It is in the public registry and catalog.";
+  /** @type {(state: string, meaning: string, label: string, flags: object, setBy: SetBy | null) => Child} */
+  const line = (state, meaning, label, flags, setBy) =>
     h(
       "div.split",
-      h("div", h("strong", state), h("p.hint", meaning)),
-      action({ label, run: () => change("PATCH", path`/agents/${id}`, flags) }),
+      h("div", h("strong", state), h("p.hint", `${meaning} ${setByNote(setBy)}`)),
+      setBy?.by !== "file" && action({ label, run: () => change("PATCH", path`/agents/${agent.id}`, flags) }),
     );
   return [
-    managed
-      ? line("Managed", "Broadcasts and delegation can reach it.", "Release", { managed: false })
-      : line("Unmanaged", "It registered itself. Broadcasts and delegation pass it over.", "Adopt", { managed: true }),
-    listed
-      ? line("Listed", "It is in the public registry and catalog.", "Unlist", { listed: false })
-      : line("Unlisted", "Only this panel shows it.", "List", { listed: true }),
+    agent.managed
+      ? line("Managed", "Broadcasts and delegation can reach it.", "Release", { managed: false }, managedSetBy)
+      : line("Unmanaged", "Broadcasts and delegation pass it over.", "Adopt", { managed: true }, managedSetBy),
+    agent.listed
+      ? line("Listed", listing, "Unlist", { listed: false }, listedSetBy)
+      : line("Unlisted", "Only this panel shows it.", "List", { listed: true }, listedSetBy),
   ];
 }

@@ -6,14 +6,14 @@ import { navigate } from "../../core/router.js";
 import { component, h } from "../../core/vnode.js";
 import { button, copyable, segmented } from "../../ui/buttons.js";
 import { closeDialog, openDialog, report } from "../../ui/dialogs.js";
-import { checkbox, field, form, labelled, select } from "../../ui/forms.js";
+import { field, form } from "../../ui/forms.js";
 import { emptyState, notice } from "../../ui/layout.js";
 import { fold } from "../../ui/text.js";
 import { toast } from "../../ui/toasts.js";
-import { authFields, readAuth } from "./auth.js";
 import { failureList } from "./parts.js";
+import { addressField, optionFields, readChanges } from "./source-form.js";
 
-/** @import { Agent, Failure } from "../../core/types.js" */
+/** @import { Reading } from "../../core/types.js" */
 /** @import { Values } from "../../ui/forms.js" */
 
 export function openAdd() {
@@ -44,48 +44,16 @@ const addDialog = component(() => {
   ];
 });
 
-/** @param {string} label @param {string} placeholder @param {string} hint */
-function addressField(label, placeholder, hint) {
-  return field(label, { name: "url", type: "url", required: true, autofocus: true, placeholder }, hint);
-}
-
 function sourceFields() {
-  const hint =
-    "An agent card, a base URL, a catalog or an AI Catalog. It is read again regularly, so new agents appear.";
-  /** @type {[string, string][]} */
-  const listings = [
-    ["", "Only in local mode"],
-    ["true", "Yes"],
-    ["false", "No"],
-  ];
-  return [
-    addressField("Address", "https://agents.example.com", hint),
-    fold("Credentials and options", () => [
-      authFields({ schemes: [], stored: null }),
-      field(
-        "Endpoint override",
-        { name: "endpoint", type: "url" },
-        "For a card that names an address you cannot reach.",
-      ),
-      labelled(
-        "List in the public registry",
-        select(listings, { name: "listed" }),
-        "A card read with credentials is never listed.",
-      ),
-      checkbox(
-        "Also manage its agents on other origins",
-        { name: "managed" },
-        "Broadcasts and delegation reach managed agents only.",
-      ),
-    ]),
-  ];
+  return [addressField(""), fold("Credentials and options", () => optionFields(null))];
 }
 
 function registerFields() {
+  const placeholder = "https://agent.example.com/.well-known/agent-card.json";
   return [
-    addressField(
+    field(
       "Card URL",
-      "https://agent.example.com/.well-known/agent-card.json",
+      { name: "url", type: "url", required: true, autofocus: true, placeholder },
       "The full address of one agent card.",
     ),
     notice("warn", "Registering lists this agent publicly: anyone who can read this registry sees its card."),
@@ -94,15 +62,8 @@ function registerFields() {
 
 /** @param {Values} values */
 async function addSource(values) {
-  const { text } = values;
-  /** @type {{ agents: Agent[], failures: Failure[] }} */
-  const { agents, failures } = await change("POST", "/sources", {
-    url: text("url"),
-    endpoint: text("endpoint") || undefined,
-    listed: text("listed") ? text("listed") === "true" : undefined,
-    managed: text("managed") ? true : undefined,
-    auth: readAuth(values) ?? undefined,
-  });
+  /** @type {Reading} */
+  const { agents, failures } = await change("POST", "/sources", readChanges(values, null));
   const added = `Added ${plural(agents.length, "agent")}`;
   navigate(agents.length === 1 && agents[0] ? path`/agents/${agents[0].id}` : "/agents");
   if (failures.length > 0)

@@ -7,8 +7,9 @@ import { badge, card, nothing, notice, section } from "../../ui/layout.js";
 import { some } from "../../ui/text.js";
 import { toast } from "../../ui/toasts.js";
 import { authFields, authLabel, isSupported, readAuth } from "./auth.js";
+import { setByNote } from "./parts.js";
 
-/** @import { AgentDetail, Interface, Scheme } from "../../core/types.js" */
+/** @import { AgentDetail, Connection, Interface, Scheme } from "../../core/types.js" */
 /** @import { Values } from "../../ui/forms.js" */
 
 /** @param {AgentDetail} detail */
@@ -25,7 +26,7 @@ export function connectionTab(detail) {
       security.length > 0 ? schemes : nothing("The card asks for no credentials."),
     ),
   ];
-  return h("div.columns", section({ title: "Your settings" }, card(settings(detail))), h("div.stack.loose", declared));
+  return h("div.columns", section({ title: "Settings" }, card(settings(detail))), h("div.stack.loose", declared));
 }
 
 /** @param {Interface} declared */
@@ -44,12 +45,7 @@ const settings = component(() => {
   let saves = 0;
   return (/** @type {AgentDetail} */ { agent, connection, security, requiredExtensions }) => {
     const save = async (/** @type {Values} */ values) => {
-      const body = {
-        endpoint: values.text("endpoint") || null,
-        extensions: values.words("extensions"),
-        auth: readAuth(values),
-      };
-      await change("PUT", path`/agents/${agent.id}/connection`, body);
+      await change("PUT", path`/agents/${agent.id}/connection`, readChanges(values, connection));
       saves += 1;
       toast("Connection saved");
     };
@@ -57,12 +53,16 @@ const settings = component(() => {
     return form(
       "Save",
       save,
-      authFields({ schemes: security, stored: connection.auth }, String(saves)),
-      connection.authOrigin && h("p.hint", `The stored credentials are sent only to ${connection.authOrigin}`),
+      credentials(connection, security, String(saves)),
       field(
         "Endpoint override",
-        { name: "endpoint", type: "url", value: connection.endpoint ?? "" },
-        "Called in place of the card's endpoint.",
+        {
+          name: "endpoint",
+          type: "url",
+          value: connection.endpoint ?? "",
+          readonly: connection.endpointSetBy?.by === "file",
+        },
+        `Called in place of the card's endpoint. ${setByNote(connection.endpointSetBy)}`,
       ),
       field(
         "Extensions",
@@ -73,3 +73,24 @@ const settings = component(() => {
     );
   };
 });
+
+/** @param {Connection} connection @param {Scheme[]} schemes @param {string} key */
+function credentials({ auth, authOrigin, authSetBy }, schemes, key) {
+  return [
+    auth && authSetBy?.by === "file"
+      ? field("Credentials", { readonly: true, value: authLabel(auth) })
+      : authFields({ schemes, stored: auth }, key),
+    auth && h("p.hint", `The stored credentials are sent only to ${authOrigin}. ${setByNote(authSetBy)}`),
+  ];
+}
+
+/** What is not sent stays as it is, whoever set it. @param {Values} values @param {Connection} connection */
+function readChanges(values, connection) {
+  const endpoint = values.text("endpoint") || null;
+  const auth = readAuth(values);
+  return {
+    endpoint: endpoint === connection.endpoint ? undefined : endpoint,
+    extensions: values.words("extensions"),
+    auth: auth === null && !connection.auth ? undefined : auth,
+  };
+}

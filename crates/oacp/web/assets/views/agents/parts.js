@@ -5,7 +5,7 @@ import { h } from "../../core/vnode.js";
 import { badge, nothing } from "../../ui/layout.js";
 import { some } from "../../ui/text.js";
 
-/** @import { Agent, Difference, Failure, Skill } from "../../core/types.js" */
+/** @import { Agent, Difference, Failure, SetBy, Skill } from "../../core/types.js" */
 
 /** @param {string} agentId @param {string} [text] what the message starts out as */
 export const startHref = (agentId, text = "") => withQuery(path`/agents/${agentId}/new`, { text });
@@ -56,6 +56,13 @@ export function differenceList(differences) {
     h("li", breaking && [badge("bad", "Breaking"), " "], text);
   const breakingFirst = differences.toSorted((a, b) => Number(b.breaking) - Number(a.breaking));
   return some(breakingFirst, 6, (shown) => h("ul.stack.tight", shown.map(item)));
+}
+
+/** Where a setting comes from, as a sentence. @param {SetBy | null} setBy */
+export function setByNote(setBy) {
+  if (!setBy) return "";
+  if (setBy.by === "file") return `Set in ${setBy.file ?? "the configuration file"}. Change it there and reload.`;
+  return setBy.by === "hand" ? "Set by hand." : `Set on the source ${setBy.sourceUrl}.`;
 }
 
 /** @param {Failure[]} failures */

@@ -1,0 +1,178 @@
+//! Adding, editing and removing a source. Only what a request names is changed.
+
+use oacp_client::{Auth, Listing};
+use oacp_protocol::Timestamp;
+use oacp_store::Tx;
+use serde::Deserialize;
+use url::Url;
+
+use super::members::Keep;
+use super::read::Depth;
+use super::{Reading, Source};
+use crate::connection::{Overrides, parse_endpoint};
+use crate::credential::StoredAuth;
+use crate::{CardUrl, Entry, Error, Named, Registry, Result, rows};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct SourceChange {
+    pub url: Option<String>,
+    pub listed: Named<bool>,
+    pub managed: Named<bool>,
+    pub endpoint: Named<String>,
+    pub auth: Named<Auth>,
+}
+
+/// A change that is ready to be stored.
+#[derive(Clone)]
+pub(super) struct Checked {
+    url: Url,
+    listed: Named<bool>,
+    managed: Named<bool>,
+    endpoint: Named<Url>,
+    auth: Named<StoredAuth>,
+}
+
+impl Checked {
+    pub fn apply_to(self, source: &mut Source) {
+        source.url = self.url;
+        self.listed.apply_to(&mut source.listed);
+        self.managed.apply_to(&mut source.managed);
+        self.endpoint.apply_to(&mut source.endpoint);
+        self.auth.apply_to(&mut source.auth);
+    }
+
+    /// The source as it would be. A stored credential cannot be read back, so no edit may lead it to a new origin.
+    fn applied(&self, old: &Source) -> Result<Source> {
+        let mut new = old.clone();
+        self.clone().apply_to(&mut new);
+        let known = [old.url.origin(), old.call_origin()];
+        let moves = new.url.origin() != old.url.origin() || !known.contains(&new.call_origin());
+        if moves && old.auth.is_some() && !self.auth.is_named() {
+            return Err(Error::Invalid(
+                "the stored credential was given for another origin; give it again, or remove it with auth: null"
+                    .into(),
+            ));
+        }
+        Ok(new)
+    }
+
+    /// What is said of an agent's own address replaces what was set by hand before.
+    async fn replace_settings_of(self, tx: &mut Tx, mut entry: Entry) -> oacp_store::Result<()> {
+        entry.reasons.by_hand.listed.take_if(|_| self.listed.value().is_some());
+        entry.reasons.by_hand.managed.take_if(|_| self.managed.value().is_some());
+        if let Some(mut overrides) = tx.get::<Overrides>(&entry.id).await? {
+            if self.endpoint.value().is_some() {
+                overrides.endpoint = None;
+                overrides.declines_endpoint = false;
+            }
+            if self.auth.value().is_some() {
+                overrides.auth = None;
+                overrides.declines_auth = false;
+            }
+            tx.put(&overrides).await?;
+        }
+        rows::save(tx, &mut entry).await
+    }
+}
+
+/// What a change does about the agents that the operator removed from a source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Request {
+    Add,
+    Edit,
+}
+
+impl Registry {
+    /// Adds an address and all its agents. Adding it again also brings removed agents back.
+    pub async fn add_source(&self, change: SourceChange) -> Result<Reading> {
+        let url = change.url.as_deref().ok_or_else(|| Error::Invalid("url is missing".into()))?;
+        let address = CardUrl::parse(url.trim())?;
+        let sources = self.sources().await?;
+        let known: Vec<&Source> = sources.iter().filter(|source| source.is_at(address.url())).collect();
+        known.iter().try_for_each(|source| source.refuse_if_from_file())?;
+        let source = known.first().map_or_else(|| Source::new(&address, &sources), |known| Ok(Source::clone(known)))?;
+        self.change_source(source, change, Request::Add).await
+    }
+
+    /// Changes a source and reads it. Agents that its new address lacks go, unless they have settings.
+    pub async fn edit_source(&self, id: &str, change: SourceChange) -> Result<Reading> {
+        let source = self.source(id).await?;
+        source.refuse_if_from_file()?;
+        self.change_source(source, change, Request::Edit).await
+    }
+
+    pub async fn remove_source(&self, id: &str) -> Result<()> {
+        self.source(id).await?.refuse_if_from_file()?;
+        self.drop_source(id).await
+    }
+
+    pub(super) async fn check_source(&self, source: &Source, change: SourceChange) -> Result<Checked> {
+        let url = match change.url {
+            Some(url) => CardUrl::parse(url.trim())?.url().clone(),
+            None => source.url.clone(),
+        };
+        let auth = match change.auth {
+            Named::Value(auth) => Named::Value(self.seal(&source.id, &url, &auth).await?),
+            Named::Null => Named::Null,
+            Named::Absent => Named::Absent,
+        };
+        let endpoint = change.endpoint.blank_as_null().try_map(|text| parse_endpoint(&text))?;
+        Ok(Checked { url, listed: change.listed, managed: change.managed, endpoint, auth })
+    }
+
+    async fn change_source(&self, old: Source, change: SourceChange, request: Request) -> Result<Reading> {
+        let change = self.check_source(&old, change).await?;
+        let wanted = change.applied(&old)?;
+        let has_moved = !old.is_at(&wanted.url);
+        if has_moved && let Some(other) = self.sources().await?.iter().find(|other| other.is_at(&wanted.url)) {
+            return Err(Error::Conflict(format!("the source {} has this address already", other.id)));
+        }
+        let listing = self.list(&wanted).await?;
+        if !listing.found && (has_moved || request == Request::Add) {
+            return Err(nothing_there(&listing));
+        }
+        let source = self.store_change(&old, change.clone(), request).await?;
+        if (old.listed, old.managed) != (source.listed, source.managed) {
+            self.save_each(|entry| entry.has_source(&source.id)).await?;
+        }
+        let mut reading = self.take_in(source, listing, Depth::EveryCard).await?;
+        let source = &reading.source;
+        if has_moved {
+            self.release_others(&source.id, &reading.agents, |_| true, Keep::ThoseWithSettings).await?;
+        }
+        let is_own = |entry: &Entry| {
+            entry.has_source(&source.id) && entry.url.parse().is_ok_and(|card_url| source.stands_for(&card_url))
+        };
+        if source.agent_count <= 1 {
+            self.change_each(is_own, move |tx, entry| Box::pin(change.clone().replace_settings_of(tx, entry))).await?;
+        }
+        reading.agents = reading.agents.iter().filter_map(|agent| self.find(&agent.entry.id)).collect();
+        Ok(reading)
+    }
+
+    /// Applies the change to the source as it is now, since reading the address took a while.
+    async fn store_change(&self, old: &Source, change: Checked, request: Request) -> Result<Source> {
+        let old = old.clone();
+        self.write(move |tx| {
+            Box::pin(async move {
+                let stored = tx.get::<Source>(&old.id).await?;
+                let stored = stored.or((request == Request::Add).then_some(old)).ok_or(Error::NotFound("source"))?;
+                stored.refuse_if_from_file()?;
+                let mut source = Source { file: None, read_at: Some(Timestamp::now()), ..change.applied(&stored)? };
+                if request == Request::Add {
+                    source.removed.clear();
+                }
+                tx.put(&source).await?;
+                Ok(source)
+            })
+        })
+        .await
+    }
+}
+
+fn nothing_there(listing: &Listing) -> Error {
+    let reasons: Vec<String> =
+        listing.failures.iter().map(|failure| format!("{}: {}", failure.url, failure.reason)).collect();
+    Error::NothingThere { why: reasons.join("; "), unreachable: listing.unreachable }
+}

@@ -1,0 +1,144 @@
+//! An agent joining a source, and leaving one.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use oacp_client::{Clearance, Found, Login};
+use oacp_store::Tx;
+
+use super::Source;
+use super::read::Depth;
+use crate::claims::Claim;
+use crate::connection::Overrides;
+use crate::{Agent, CardUrl, Entry, Error, Registry, Result, rows};
+
+/// Which agents stay with a source that no longer lists them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keep {
+    None,
+    ThoseWithSettings,
+}
+
+impl Registry {
+    /// Makes an agent one of the source's, and gives it unless the operator has removed it.
+    pub(super) async fn take_one(
+        &self,
+        source: &Arc<Source>,
+        found: &Found,
+        depth: Depth,
+    ) -> Result<Option<Arc<Agent>>> {
+        let url = CardUrl::parse(found.card_url.as_str())?;
+        let known = self.find(&url.id());
+        if source.removed.contains(&url.id()) {
+            return Ok(None);
+        }
+        if depth == Depth::NewCards && known.as_ref().is_some_and(|known| known.entry.has_source(&source.id)) {
+            return Ok(known);
+        }
+        let claim = Claim::new(source.clone(), &url);
+        let mut logins = Vec::from_iter(self.login_for(&claim, &url).await?.map(Some));
+        let has_login = !logins.is_empty();
+        match &known {
+            Some(known) => logins.extend(self.card_logins(&known.entry).await?),
+            None if has_login => {}
+            None => logins.push(None),
+        }
+        let clearance = Clearance { public: found.public, ..Clearance::OPERATOR };
+        let reading = self.read_card_with(logins, url.url(), clearance, None).await?;
+        let fetched = reading.fetched.ok_or(oacp_client::CardError::Status(304))?;
+        let hash = fetched.body.hash.clone();
+        let joining = Joining {
+            new: Entry::new(&url, &fetched, clearance),
+            card: fetched.body.text,
+            claim,
+            has_login,
+            local_mode: self.0.settings.local_mode,
+        };
+        self.write(|tx| Box::pin(joining.apply(tx))).await?;
+        // Whoever adds an agent again has usually just mended it.
+        if known.is_some_and(|known| known.entry.failures > 0 || known.entry.card_hash != hash) {
+            self.refresh(&url.id()).await?;
+        }
+        Ok(self.find(&url.id()))
+    }
+
+    /// The source's credential, unless the card is elsewhere or the operator declined it for this agent.
+    async fn login_for(&self, claim: &Claim, url: &CardUrl) -> Result<Option<Login>> {
+        let Some(login) = self.login_of(&claim.source)?.filter(|_| claim.at_home) else { return Ok(None) };
+        let overrides = self.0.store.cached::<Overrides>(&url.id()).await?;
+        let is_declined = overrides.is_some_and(|set| set.declines_auth) && !claim.is_own && !claim.source.from_file;
+        Ok(Some(login).filter(|_| !is_declined))
+    }
+
+    pub(super) async fn drop_source(&self, id: &str) -> Result<()> {
+        self.release_others(id, &[], |_| true, Keep::None).await?;
+        self.0.store.take::<Source>(id).await?;
+        // A reading that was under way may have added some more.
+        self.release_others(id, &[], |_| true, Keep::None).await
+    }
+
+    /// Takes a source's agents from it that are not `listed` and that `pick` picks.
+    ///
+    /// An agent is deleted with its last source, unless it also registered itself.
+    pub(super) async fn release_others(
+        &self,
+        source_id: &str,
+        listed: &[Arc<Agent>],
+        pick: impl Fn(&Entry) -> bool,
+        keep: Keep,
+    ) -> Result<()> {
+        let listed: HashSet<&str> = listed.iter().map(|agent| agent.entry.id.as_str()).collect();
+        let is_picked = |entry: &Entry| entry.has_source(source_id) && !listed.contains(&*entry.id) && pick(entry);
+        let source_id: Arc<str> = source_id.into();
+        self.change_each(is_picked, move |tx, entry| Box::pin(release(tx, entry, source_id.clone(), keep))).await
+    }
+}
+
+async fn release(tx: &mut Tx, mut entry: Entry, source_id: Arc<str>, keep: Keep) -> oacp_store::Result<()> {
+    if keep == Keep::ThoseWithSettings && rows::is_worth_keeping(tx, &entry).await? {
+        return Ok(());
+    }
+    entry.source_ids.retain(|id| **id != *source_id);
+    if entry.source_ids.is_empty() && entry.token.is_none() {
+        rows::delete(tx, &entry.id).await
+    } else {
+        rows::save(tx, &mut entry).await
+    }
+}
+
+/// A card that a source named, ready to be stored.
+struct Joining {
+    new: Entry,
+    card: String,
+    claim: Claim,
+    has_login: bool,
+    local_mode: bool,
+}
+
+impl Joining {
+    async fn apply(self, tx: &mut Tx) -> Result<()> {
+        let source = &self.claim.source;
+        // The source may have been removed or moved while it was read, or the agent removed from it.
+        let stored = tx.get::<Source>(&source.id).await?;
+        if stored.is_none_or(|stored| stored.url != source.url || stored.removed.contains(&self.new.id)) {
+            return Ok(());
+        }
+        let mut entry = match rows::load(tx, &self.new.id).await? {
+            Some(known) if known.url != self.new.url => return Err(Error::IdCollision),
+            Some(known) => known,
+            None => {
+                tx.put_card(&self.new.id, &self.card).await?;
+                self.new
+            }
+        };
+        // A card that was listed on purpose stays so for as long as it can be read without a credential.
+        entry.credentialed |= self.has_login && (!entry.listed || entry.local_only);
+        entry.clearance.trusted = true;
+        entry.reasons.vouched |= self.claim.at_home;
+        if !entry.has_source(&source.id) {
+            entry.reasons.added_in_local_mode |= self.local_mode;
+            entry.source_ids.push(source.id.clone());
+        }
+        Ok(rows::save(tx, &mut entry).await?)
+    }
+}

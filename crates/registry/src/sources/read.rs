@@ -1,0 +1,140 @@
+//! Reading sources: on request, and again at each probe interval.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use oacp_client::{CARD_PATH, Clearance, Failure, Found, Listing, Login};
+use oacp_protocol::Timestamp;
+use oacp_store::{Change, Document, Tx};
+
+use super::members::Keep;
+use super::{Reading, Source};
+use crate::{CardUrl, Entry, Error, Notice, Registry, Result};
+
+const CARDS_AT_ONCE: usize = 16;
+const SOURCES_AT_ONCE: usize = 8;
+const FAILURES_KEPT: usize = 50;
+
+/// Which of the cards that a source names are fetched. The others are left to their probes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Depth {
+    NewCards,
+    EveryCard,
+}
+
+impl Registry {
+    /// Reads a source now. An address that fails is an outcome, not an error.
+    pub async fn refresh_source(&self, id: &str) -> Result<Reading> {
+        self.read_source(self.source(id).await?, Depth::EveryCard).await
+    }
+
+    /// Reads this replica's share of the sources, for ever: new ones at once, and with `again`, all each probe interval.
+    pub async fn run_sources(self, again: bool) {
+        let interval = self.0.settings.probe_interval;
+        let feed = self.0.store.feed();
+        loop {
+            let mut changes = feed.subscribe(feed.head());
+            let now = Timestamp::now();
+            let is_due = |source: &Source| source.read_at.is_none_or(|at| again && at + interval <= now);
+            let mut due = self.sources().await.unwrap_or_default();
+            due.retain(|source| is_due(source) && self.0.store.is_my_share(&source.id));
+            self.read_all(due, |source| source.read_at.map_or(Depth::EveryCard, |_| Depth::NewCards)).await;
+            let is_source = |change: &Change| matches!(change, Change::Document { kind, .. } if kind == Source::KIND);
+            let changed =
+                async { while changes.next().await.is_ok_and(|batch| !batch.changes.iter().any(is_source)) {} };
+            drop(tokio::time::timeout((interval / 4).min(Duration::from_secs(15)), changed).await);
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+
+    pub(super) async fn read_all(&self, sources: Vec<Source>, depth: fn(&Source) -> Depth) {
+        let read = |source: Source| async move {
+            match self.read_source(source.clone(), depth(&source)).await {
+                Ok(_) | Err(Error::NotFound(_)) => {}
+                Err(error) => tracing::warn!(source = source.shown_url(), %error, "could not read a source"),
+            }
+        };
+        stream::iter(sources).for_each_concurrent(SOURCES_AT_ONCE, read).await;
+    }
+
+    async fn read_source(&self, source: Source, depth: Depth) -> Result<Reading> {
+        let listing = self.list(&source).await?;
+        self.take_in(source, listing, depth).await
+    }
+
+    /// What the address names. Where it is an agent's own, that agent's credential may open it too.
+    pub(super) async fn list(&self, source: &Source) -> Result<Listing> {
+        let discover = async |login: Option<Login>| {
+            self.0.client.discover(&source.url, &self.fetch(Clearance::OPERATOR, login), false).await
+        };
+        let listing = discover(self.login_of(source)?).await;
+        if listing.found || !listing.wants_login {
+            return Ok(listing);
+        }
+        let base = source.url.as_str().trim_end_matches('/');
+        let card_urls =
+            [source.url.to_string(), format!("{base}{CARD_PATH}"), format!("{base}/.well-known/agent.json")];
+        let Some(agent) = card_urls.iter().find_map(|url| self.find(&CardUrl::parse(url).ok()?.id())) else {
+            return Ok(listing);
+        };
+        match self.card_logins(&agent.entry).await?.pop().flatten() {
+            Some(login) => Ok(discover(Some(login)).await),
+            None => Ok(listing),
+        }
+    }
+
+    /// Makes the agents that a listing names the source's.
+    pub(super) async fn take_in(&self, mut source: Source, listing: Listing, depth: Depth) -> Result<Reading> {
+        let Listing { agents: mut found, mut failures, found: is_there, .. } = listing;
+        let is_whole = is_there && failures.is_empty();
+        let mut named = HashSet::new();
+        found.retain(|found| named.insert(found.card_url.clone()));
+        source.is_catalog = found.len() > 1 || (source.is_catalog && !is_whole);
+        let source = Arc::new(source);
+        let lent = &source;
+        let take = |found: Found| async move { (self.take_one(lent, &found, depth).await, found.card_url) };
+        let mut outcomes = stream::iter(found).map(take).buffered(CARDS_AT_ONCE);
+        let mut agents = Vec::new();
+        while let Some((outcome, card_url)) = outcomes.next().await {
+            match outcome {
+                Ok(agent) => agents.extend(agent),
+                Err(error) => failures.push(Failure::new(card_url.as_str(), &error)),
+            }
+        }
+        drop(outcomes);
+        if is_whole {
+            // An agent goes once it is both delisted and down: either alone may be a passing fault.
+            let is_gone = |entry: &Entry| entry.is_down() && !entry.url.parse().is_ok_and(|url| named.contains(&url));
+            self.release_others(&source.id, &agents, is_gone, Keep::ThoseWithSettings).await?;
+        }
+        let read = Source {
+            read_at: Some(Timestamp::now()),
+            failing: !is_there,
+            agent_count: if is_there { agents.len() } else { source.agent_count },
+            failures: failures.iter().take(FAILURES_KEPT).cloned().collect(),
+            ..Source::clone(&source)
+        };
+        let (source, notice) = self.write(|tx| Box::pin(record(tx, read))).await?;
+        notice.into_iter().for_each(|notice| self.notify(notice));
+        Ok(Reading { source, agents, failures })
+    }
+}
+
+/// Stores how a reading went, and none of the settings that it was made with.
+async fn record(tx: &mut Tx, read: Source) -> Result<(Source, Option<Notice>)> {
+    let stored = tx.get::<Source>(&read.id).await?.ok_or(Error::NotFound("source"))?;
+    if stored.url != read.url {
+        return Ok((stored, None));
+    }
+    let notice = (read.failing && !stored.failing).then(|| Notice::SourceFailing {
+        id: read.id.clone(),
+        url: read.shown_url().to_owned(),
+        reason: read.failures.first().map(|failure| failure.reason.clone()).unwrap_or_default(),
+    });
+    let Source { read_at, failing, agent_count, is_catalog, failures, .. } = read;
+    let source = Source { read_at, failing, agent_count, is_catalog, failures, ..stored };
+    tx.put(&source).await?;
+    Ok((source, notice))
+}
