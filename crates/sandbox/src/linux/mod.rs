@@ -1,0 +1,45 @@
+//! Landlock gives the guarantees. A mount namespace, where one may be made, lets more of the rest work as usual.
+
+mod arguments;
+mod fence;
+mod handover;
+mod launch;
+mod launcher;
+mod mounts;
+mod privileges;
+mod rules;
+mod watcher;
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+use std::process::ExitCode;
+
+pub use arguments::hide_arguments;
+pub use launch::Launch;
+pub use rules::check_system;
+
+/// The running binary, even if an upgrade has replaced its file.
+const OWN_BINARY: &str = "/proc/self/exe";
+
+/// The first argument with which the binary is one of the sandbox's helpers.
+const LAUNCH: &str = "--sandbox-launch";
+const PROBE: &str = "--sandbox-probe";
+const WATCH: &str = "--sandbox-watch";
+
+/// Does a helper's job, if this process was started as one. No thread may have been started yet.
+pub fn take_over() -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1);
+    let outcome = match arguments.next()?.to_str()? {
+        LAUNCH => launcher::run(),
+        PROBE => mounts::probe(),
+        WATCH => watcher::run(&arguments.map(Into::into).collect::<Vec<_>>()),
+        _ => return None,
+    };
+    Some(if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Names the path that an error is about.
+fn at<E: Display>(path: &Path) -> impl FnOnce(E) -> io::Error {
+    move |error| io::Error::other(format!("{}: {error}", path.display()))
+}
