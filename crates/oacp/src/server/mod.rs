@@ -40,6 +40,7 @@ pub async fn serve(flags: ServeFlags) -> Result<(), String> {
 }
 
 async fn run(flags: ServeFlags) -> Result<(), String> {
+    crate::settings::sandbox::hide_secret_flags();
     let mut signals = Signals::listen()?;
     let config = if flags.demo { Config::demo() } else { Config::load(&flags.config)? };
     let gateway = &config.file.gateway;

@@ -132,7 +132,9 @@ pub(super) fn publication(
         webhook_policy: exposure.webhooks.clone(),
         alert_policy: exposure.alerts(),
     };
-    let profiles = config.agents.iter().map(|plan| Ok(plan.build(tools, egress, &state::contexts()?)));
+    let protected = crate::settings::sandbox::protected(flags, config);
+    let profiles =
+        config.agents.iter().map(|plan| Ok(plan.build(tools, egress, &state::contexts()?, &protected.clone()?)));
     Ok(Publication::new(settings, if flags.demo { demo_agents() } else { profiles.collect::<Result<_, String>>()? }))
 }
 

@@ -11,6 +11,7 @@ use oacp_agents::settings::{ClientSettings, McpServer, Provider, ProviderKind, R
 use oacp_egress::HostRule;
 use oacp_gateway::{Bundle, IdentitySource};
 use oacp_registry::SourceInput;
+use oacp_sandbox::Mode;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -82,6 +83,10 @@ pub struct Agent {
     pub protocol: Option<Protocol>,
     pub env: BTreeMap<String, Secret>,
     pub cwd: PathBuf,
+    pub sandbox: Option<Mode>,
+    pub writable: Vec<PathBuf>,
+    pub readable: Vec<PathBuf>,
+    pub network: Option<bool>,
     pub model_provider: Option<String>,
     pub instructions: Option<String>,
     pub mcp_servers: Vec<String>,

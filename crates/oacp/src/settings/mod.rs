@@ -5,6 +5,7 @@ mod config;
 mod exposure;
 pub mod file;
 mod flags;
+pub mod sandbox;
 mod source;
 pub mod state;
 

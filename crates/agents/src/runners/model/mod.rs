@@ -4,16 +4,16 @@ mod mcp;
 mod provider;
 mod toolbox;
 
-use std::fmt::Write;
-use std::path::PathBuf;
-
 use futures_util::future::{BoxFuture, join_all};
 use genai::chat::{ChatMessage, ChatRequest, StopReason, ToolResponse};
 use oacp_egress::Egress;
 use oacp_gateway::{Failure, Modes, Output, Runner, SkillFile, Turn};
 use oacp_protocol::{Json, Message, Role, State, new_id, parts_text};
+use oacp_sandbox::Protected;
+use std::fmt::Write;
 
-use crate::settings::{McpServer, Provider, ProviderKind, RiskProfile};
+pub use self::mcp::ToolServer;
+use crate::settings::{Provider, ProviderKind, RiskProfile};
 use crate::tools::Tools;
 
 /// The most text of earlier turns that a prompt carries; the oldest goes first.
@@ -26,9 +26,9 @@ pub struct ModelSettings {
     pub instructions: Option<String>,
     pub identity: Option<Json>,
     pub skills: Vec<SkillFile>,
-    pub mcp_servers: Vec<(String, McpServer)>,
-    /// Where MCP servers' commands start.
-    pub cwd: PathBuf,
+    pub mcp_servers: Vec<(String, ToolServer)>,
+    /// What is kept from MCP servers' commands.
+    pub protected: Protected,
     pub risk: RiskProfile,
     pub max_tool_rounds: usize,
 }

@@ -35,7 +35,7 @@ impl<'a> Toolbox<'a> {
         let opening = settings
             .mcp_servers
             .iter()
-            .map(|(name, server)| Session::open(name, server, &settings.cwd, &model.egress, output));
+            .map(|(name, server)| Session::open(name, server, &settings.protected, &model.egress, output));
         let sessions = try_join_all(opening.collect::<Vec<_>>()).await?;
         let mut remote = BTreeMap::new();
         for (position, session) in sessions.iter().enumerate() {

@@ -9,6 +9,8 @@ mod examples;
 mod jsonl;
 mod pairing;
 mod runners;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod skills;
 mod turns;
 mod webhooks;
