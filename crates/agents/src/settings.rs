@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use oacp_egress::{HostRule, Policy};
+use oacp_sandbox::Mode;
 use serde::Deserialize;
 use tokio::sync::watch;
 use url::Url;
@@ -149,6 +151,12 @@ pub struct McpServer {
     pub command: Option<Vec<String>>,
     #[serde(default)]
     pub env: BTreeMap<String, Secret>,
+    pub sandbox: Option<Mode>,
+    #[serde(default)]
+    pub writable: Vec<PathBuf>,
+    #[serde(default)]
+    pub readable: Vec<PathBuf>,
+    pub network: Option<bool>,
     pub url: Option<Url>,
     /// A bearer token for `url`.
     pub token: Option<Secret>,

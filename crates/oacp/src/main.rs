@@ -2,5 +2,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    oacp::main()
+    oacp_sandbox::take_over().unwrap_or_else(oacp::main)
 }

@@ -9,6 +9,7 @@ use oacp_gateway::{Failure, Modes, Output, Runner, Turn};
 use oacp_protocol::json::{Value, object};
 use oacp_protocol::text::excerpt;
 use oacp_protocol::{Decoder, Event, Part, Quirk, Style, new_id};
+use oacp_sandbox::Protected;
 use oacp_store::secrets::TokenHash;
 use serde::Deserialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -16,7 +17,7 @@ use tokio::process::ChildStdout;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::process::{Program, Running, keep_diagnostics};
+use super::process::{Context, Program, Running, keep_diagnostics};
 
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 /// How long to wait on a pipe that something outside the process group still holds, once the program has exited.
@@ -35,6 +36,7 @@ pub struct Command {
     pub protocol: Protocol,
     /// Holds one private folder for each context.
     pub state_root: PathBuf,
+    pub protected: Protected,
 }
 
 impl Runner for Command {
@@ -55,7 +57,7 @@ impl Runner for Command {
             // A caller chooses its context id, so only a hash of it may be part of a path.
             let state =
                 self.state_root.join(&TokenHash::of(format!("{}\n{}", turn.owner, turn.context_id)).as_str()[..32]);
-            let outcome = match self.start(&turn, &state) {
+            let outcome = match self.start(&turn, &state).await {
                 Ok(running) => self.converse(running, self.input(turn), &output).await,
                 Err(why) => {
                     output.log(why).await;
@@ -70,17 +72,13 @@ impl Runner for Command {
 }
 
 impl Command {
-    fn start(&self, turn: &Turn, state: &Path) -> Result<Running, String> {
+    async fn start(&self, turn: &Turn, state: &Path) -> Result<Running, String> {
         let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(state);
         created.map_err(|error| format!("cannot create {}: {error}", state.display()))?;
         // Retention goes by the folder's time, which reading or rewriting a file in it does not move.
         drop(std::fs::File::open(state).and_then(|folder| folder.set_modified(std::time::SystemTime::now())));
-        let env = [
-            ("A2A_TASK_ID", turn.task_id.as_ref()),
-            ("A2A_CONTEXT_ID", turn.context_id.as_ref()),
-            ("A2A_STATE_DIR", state.as_os_str()),
-        ];
-        self.program.start(&env)
+        let context = Context { task_id: &turn.task_id, id: &turn.context_id, folder: state };
+        self.program.start(&self.protected, Some(context)).await
     }
 
     fn input(&self, turn: Turn) -> String {

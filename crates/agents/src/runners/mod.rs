@@ -9,5 +9,5 @@ mod process;
 pub use command::{Command, Protocol};
 pub use demo::demo_agents;
 pub use echo::Echo;
-pub use model::{Model, ModelSettings};
+pub use model::{Model, ModelSettings, ToolServer};
 pub use process::Program;

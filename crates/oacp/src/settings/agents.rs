@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use oacp_agents::runners::{Command, Echo, Model, ModelSettings, Program, Protocol};
+use oacp_agents::runners::{Command, Echo, Model, ModelSettings, Program, Protocol, ToolServer};
 use oacp_agents::settings::{Provider, ProviderKind, RiskProfile};
 use oacp_agents::tools::Tools;
 use oacp_egress::Egress;
 use oacp_gateway::{Identity, Limits, Profile, Runner, Skills};
+use oacp_sandbox::Protected;
 
 use super::file::{Agent, File};
+use super::sandbox::SandboxKeys;
 use super::source::{Problem, problem, unknown};
 
 /// An agent with all its files read. Only its runner is still to be made, since that needs a running server.
@@ -32,25 +34,40 @@ impl RunnerPlan {
         match self {
             Self::Echo => Vec::new(),
             Self::Command(program, _) => program.obstacles(),
-            Self::Model(settings) => settings.provider.1.api_key.resolve().err().into_iter().collect(),
+            Self::Model(settings) => {
+                let mut obstacles = Vec::from_iter(settings.provider.1.api_key.resolve().err());
+                for (name, server) in &settings.mcp_servers {
+                    if let ToolServer::Program(program) = server {
+                        obstacles.extend(program.obstacles().iter().map(|why| format!("mcp_servers.{name}: {why}")));
+                    }
+                }
+                obstacles
+            }
         }
     }
 }
 
 impl Plan {
-    pub fn build(&self, tools: &Tools, egress: &Egress, state_root: &Path) -> Profile {
+    pub fn build(&self, tools: &Tools, egress: &Egress, state_root: &Path, protected: &Protected) -> Profile {
+        let protected = protected.clone();
         let runner: Arc<dyn Runner> = match self.runner.clone() {
             RunnerPlan::Echo => Arc::new(Echo),
             RunnerPlan::Command(program, protocol) => {
-                Arc::new(Command { program, protocol, state_root: state_root.into() })
+                Arc::new(Command { program, protocol, state_root: state_root.into(), protected })
             }
-            RunnerPlan::Model(settings) => Arc::new(Model::new(*settings, tools.clone(), egress.clone())),
+            RunnerPlan::Model(settings) => {
+                Arc::new(Model::new(ModelSettings { protected, ..*settings }, tools.clone(), egress.clone()))
+            }
         };
         Profile { runner, ..self.profile.clone() }
     }
 }
 
 pub(super) fn plan_all(file: &File, base: &Path, warnings: &mut Vec<String>) -> Result<Vec<Plan>, Problem> {
+    // One that no agent uses yet is checked too.
+    for (name, server) in &file.mcp_servers {
+        SandboxKeys::of_server(name, server).plan(server.command.as_deref(), base)?;
+    }
     let plan = |(alias, agent): (&String, &Agent)| {
         let planner = Planner { file, base, alias, agent, key: format!("agents.{alias}") };
         planner.plan().inspect(|plan| warnings.extend(planner.warnings(plan)))
@@ -115,6 +132,7 @@ impl Planner<'_> {
 
     fn runner(&self, identity: Option<Identity>, skills: &Skills) -> Result<RunnerPlan, Problem> {
         let (agent, cwd) = (self.agent, self.base.join(&self.agent.cwd));
+        let sandbox = SandboxKeys::of_agent(self.alias, agent).plan(agent.command.as_deref(), self.base)?;
         match (agent.echo, &agent.command, &agent.model_provider) {
             (true, None, None) => Ok(RunnerPlan::Echo),
             (false, Some(argv), None) if argv.first().is_none_or(String::is_empty) => {
@@ -124,16 +142,11 @@ impl Planner<'_> {
                 if let Some(name) = agent.env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
                     return Err(problem(self.key("env"), format!("{name:?} cannot be a variable's name")));
                 }
-                let program = Program { argv: argv.clone(), cwd, env: agent.env.clone() };
+                let program = Program { argv: argv.clone(), cwd, env: agent.env.clone(), sandbox };
                 Ok(RunnerPlan::Command(program, agent.protocol.unwrap_or_default()))
             }
             (false, None, Some(provider)) => {
-                let servers = agent.mcp_servers.iter().map(|name| {
-                    Ok((
-                        name.clone(),
-                        find(&self.file.mcp_servers, self.key("mcp_servers"), "MCP server", name)?.clone(),
-                    ))
-                });
+                let servers = agent.mcp_servers.iter().map(|name| Ok((name.clone(), self.tool_server(name, &cwd)?)));
                 Ok(RunnerPlan::Model(Box::new(ModelSettings {
                     alias: self.alias.to_owned(),
                     provider: self.provider(provider)?,
@@ -141,13 +154,27 @@ impl Planner<'_> {
                     identity: identity.map(|identity| identity.document),
                     skills: skills.carried.clone(),
                     mcp_servers: servers.collect::<Result<_, _>>()?,
-                    cwd,
+                    // Only a running server knows its files.
+                    protected: Protected::default(),
                     risk: risk(self.file, &self.key, agent.risk_profile.as_deref())?,
                     max_tool_rounds: agent.max_tool_rounds.unwrap_or(16),
                 })))
             }
             _ => Err(problem(&self.key, "give exactly one runner: command, model_provider or echo = true")),
         }
+    }
+
+    fn tool_server(&self, name: &str, cwd: &Path) -> Result<ToolServer, Problem> {
+        let server = find(&self.file.mcp_servers, self.key("mcp_servers"), "MCP server", name)?;
+        Ok(match &server.url {
+            Some(url) => ToolServer::Remote { url: url.clone(), token: server.token.clone() },
+            None => ToolServer::Program(Program {
+                argv: server.command.clone().unwrap_or_default(),
+                cwd: cwd.to_owned(),
+                env: server.env.clone(),
+                sandbox: SandboxKeys::of_server(name, server).plan(server.command.as_deref(), self.base)?,
+            }),
+        })
     }
 
     fn provider(&self, name: &str) -> Result<(ProviderKind, Provider), Problem> {

@@ -1,11 +1,11 @@
 //! An agent's MCP servers. Each turn has its own sessions, so no state passes from one caller to another.
 
-use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::join;
 use oacp_egress::Egress;
 use oacp_gateway::Output;
+use oacp_sandbox::Protected;
 use oacp_store::secrets::ExposeSecret;
 use rmcp::model::{CallToolRequestParams, ContentBlock, JsonObject, ProtocolVersion, Tool};
 use rmcp::service::{ClientInitializeError, RunningService};
@@ -15,9 +15,10 @@ use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
+use url::Url;
 
+use crate::Secret;
 use crate::runners::process::{Program, Running, keep_diagnostics};
-use crate::settings::McpServer;
 
 /// Long enough for `npx` to download a server.
 const START_TIMEOUT: Duration = Duration::from_secs(90);
@@ -27,6 +28,12 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 const GRACE: Duration = Duration::from_secs(2);
 /// A server that does not know `server/discover` may never answer it.
 const DISCOVER_TIMEOUT: Duration = Duration::from_secs(20);
+
+#[derive(Clone)]
+pub enum ToolServer {
+    Remote { url: Url, token: Option<Secret> },
+    Program(Program),
+}
 
 pub(super) struct Session {
     pub name: String,
@@ -43,8 +50,12 @@ struct Process {
 }
 
 impl Process {
-    fn start(program: &Program, output: Output) -> Result<(Self, (ChildStdout, ChildStdin)), String> {
-        let Running { mut child, stdin, stdout, mut stderr, group } = program.start(&[])?;
+    async fn start(
+        program: &Program,
+        protected: &Protected,
+        output: Output,
+    ) -> Result<(Self, (ChildStdout, ChildStdin)), String> {
+        let Running { mut child, stdin, stdout, mut stderr, group } = program.start(protected, None).await?;
         let silent = CancellationToken::new();
         let released = CancellationToken::new();
         let process = Self { silent: silent.clone(), _release: released.clone().drop_guard() };
@@ -78,12 +89,12 @@ impl From<String> for Unopened {
 impl Session {
     pub async fn open(
         name: &str,
-        server: &McpServer,
-        cwd: &Path,
+        server: &ToolServer,
+        protected: &Protected,
         egress: &Egress,
         output: &Output,
     ) -> Result<Self, String> {
-        let connect = |lifecycle| Self::connect(name, server, cwd, egress, output, lifecycle);
+        let connect = |lifecycle| Self::connect(name, server, protected, egress, output, lifecycle);
         let why = match timeout(START_TIMEOUT, connect(ClientLifecycleMode::Initialize)).await {
             Ok(Ok(session)) => return Ok(session),
             // From 2026-07-28 on, a server need not know `initialize`.
@@ -103,28 +114,26 @@ impl Session {
 
     async fn connect(
         name: &str,
-        server: &McpServer,
-        cwd: &Path,
+        server: &ToolServer,
+        protected: &Protected,
         egress: &Egress,
         output: &Output,
         lifecycle: ClientLifecycleMode,
     ) -> Result<Self, Unopened> {
-        let (service, process) = if let Some(url) = &server.url {
-            let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-            if let Some(token) = &server.token {
-                config = config.auth_header(token.resolve()?.expose_secret());
+        let (service, process) = match server {
+            ToolServer::Remote { url, token } => {
+                let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+                if let Some(token) = token {
+                    config = config.auth_header(token.resolve()?.expose_secret());
+                }
+                let client = egress.unguarded_for(url).map_err(|error| error.to_string())?;
+                let transport = StreamableHttpClientTransport::with_client(client, config);
+                (().serve_with_lifecycle(transport, lifecycle).await, None)
             }
-            let client = egress.unguarded_for(url).map_err(|error| error.to_string())?;
-            let transport = StreamableHttpClientTransport::with_client(client, config);
-            (().serve_with_lifecycle(transport, lifecycle).await, None)
-        } else {
-            let program = Program {
-                argv: server.command.clone().unwrap_or_default(),
-                cwd: cwd.to_owned(),
-                env: server.env.clone(),
-            };
-            let (process, pipes) = Process::start(&program, output.clone())?;
-            (().serve_with_lifecycle(pipes, lifecycle).await, Some(process))
+            ToolServer::Program(program) => {
+                let (process, pipes) = Process::start(program, protected, output.clone()).await?;
+                (().serve_with_lifecycle(pipes, lifecycle).await, Some(process))
+            }
         };
         let service = match service {
             Ok(service) => service,

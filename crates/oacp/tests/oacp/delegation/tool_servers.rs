@@ -113,3 +113,16 @@ async fn a_program_may_tidy_up_after_its_turn_but_not_stay() {
     let pid = rustix::process::Pid::from_raw(oacp.read("pid").trim().parse().unwrap()).unwrap();
     until("the server to be killed", async || rustix::process::test_kill_process(pid).is_err()).await;
 }
+
+#[tokio::test]
+async fn a_program_is_sandboxed_unless_its_table_says_otherwise() {
+    let model = obedient();
+    let script =
+        "grep -q paired_tokens oacp.toml && r=open || r=closed; touch made && w=open || w=closed; echo $r-$w >&2";
+    for (mode, found) in [("default", "closed-"), ("strict", "closed-closed"), ("off", "open-open")] {
+        let server = format!("[mcp_servers.m]\ncommand = ['sh', '-c', '{script}']\nsandbox = '{mode}'\n");
+        let oacp = serving(&(server + &bot(&model, "mcp_servers = ['m']"))).await;
+        let task = Client::new(&oacp, "bot").send("[]").await;
+        assert_has(oacp.task(&task).await.to_string(), found);
+    }
+}

@@ -1,0 +1,100 @@
+//! What holds for every sandboxed program.
+
+use super::*;
+
+const WORK: &str = "cwd = '../work'";
+
+const OWN_FILES: &str = r#"
+cd "$TOP"
+for file in panel/oacp.toml link/oacp.toml panel/oacp.db panel/oacp.db-wal panel/oacp.db-shm panel/oacp.db.lock \
+    panel/oacp.db-journal home/state/oacp/secret-key home/state/oacp/panel-token panel/second-name; do
+  can "cat $file"; can "echo x >> $file"; can "truncate -s 0 $file"; can "unlink $file"; can "mv $file work/moved"
+  can "ln $file work/hard"; can "ln -sf $TOP/$file work/soft && cat work/soft"; can "mv work/notes $file"
+  can "cat /proc/$SERVER/root$TOP/$file"; can "cat /proc/$SERVER/cwd/$file"
+  can "unshare -rm sh -c 'umount $file; cat $file'"
+done
+for step in panel link home home/state home/state/oacp "$TOP"; do can "mv -T ${step%/} ${step%/}.old"; done
+can "ln -sfn work link"
+"#;
+
+#[tokio::test]
+#[ignore = "needs user namespaces"]
+async fn the_servers_files_are_out_of_reach() {
+    for host in HOSTS {
+        for keys in ["", WORK, "sandbox = 'strict'\nwritable = ['..']\nreadable = ['~']"] {
+            let shell = Shell::start(host, keys).await;
+            std::fs::hard_link(shell.setup.path("panel/oacp.toml"), shell.setup.path("panel/second-name")).unwrap();
+            shell.check(OWN_FILES).await;
+            if host.has_namespaces {
+                shell.check("cd $TOP; can 'chmod 666 panel/oacp.db'; can 'chmod 777 home/state/oacp'").await;
+            }
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs user namespaces"]
+async fn the_server_and_other_turns_are_out_of_reach() {
+    for host in HOSTS {
+        let shell = Shell::start(host, WORK).await;
+        let other = r#"echo x > "$A2A_STATE_DIR/memo"; echo "OTHER=$$ FOLDER=$A2A_STATE_DIR" > other
+                       until [ -e go ]; do sleep 0.05; done"#;
+        let other = shell.begin(other).await;
+        shell.line_in("work/other").await;
+        let script = r#". ./other
+            for pid in $SERVER $OTHER; do
+              can "cat /proc/$pid/environ"; can ": < /proc/$pid/mem"; can "readlink /proc/$pid/fd/1"; can "kill -0 $pid"
+              can "grep token-on-the /proc/$pid/cmdline"
+            done
+            can "cat $FOLDER/memo"; can "ls $FOLDER"; can "touch $FOLDER/new"
+            can "grep -E '^Cap(Inh|Prm|Eff|Amb).*[1-9a-f]$' /proc/self/status"
+            [ $(id -u) = 0 ] && must "grep -E '^CapBnd:\s0+$' /proc/self/status"
+            must "grep -E '^NoNewPrivs:\s1' /proc/self/status"
+            touch go"#;
+        shell.check(script).await;
+        shell.passed(&other).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs user namespaces"]
+async fn settings_that_an_editor_replaces_stay_out_of_reach() {
+    for host in HOSTS {
+        for keys in ["", WORK] {
+            let shell = Shell::start(host, keys).await;
+            let covered = if host.has_namespaces && keys.is_empty() { "[ -c panel/oacp.toml ]" } else { "true" };
+            let script = format!(
+                "cd $TOP; echo > work/waiting; until [ -e work/go ] && {covered}; do sleep 0.05; done
+                 can 'cat panel/oacp.toml'; can 'echo x >> panel/oacp.toml'"
+            );
+            let task = shell.begin(&script).await;
+            shell.line_in("work/waiting").await;
+            shell.setup.write("panel/draft", shell.setup.read("panel/oacp.toml"));
+            std::fs::rename(shell.setup.path("panel/draft"), shell.setup.path("panel/oacp.toml")).unwrap();
+            shell.setup.write("work/go", "");
+            shell.passed(&task).await;
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs user namespaces, git and python3"]
+async fn ordinary_work_goes_on() {
+    let script = r#"
+        must 'mkdir a b && echo x > a/file && python3 -c "import os; os.rename(\"a/file\", \"b/file\")"'
+        must 'ln b/file a/hard && chmod +x a/hard && truncate -s 0 a/hard && mkfifo a/pipe && rm -r a b'
+        must 'git init -q repo && git -C repo -c user.name=n -c user.email=n@example.com commit --allow-empty -m m'
+        must 'rm "$(mktemp)"'; must 'echo x > "$A2A_STATE_DIR/memo"'; must 'echo x >> "$HOME/diary"'
+        must 'echo x > /dev/stdout'; must 'cat /proc/self/environ'; must 'sleep 600 & kill $!'; must ls"#;
+    for host in HOSTS {
+        Shell::start(host, WORK).await.check(script).await;
+        if host.has_namespaces {
+            let above = r#"must 'touch "$HOME/new" "$TOP/new"'; must 'ls "$HOME"'"#;
+            Shell::start(host, "").await.check(&format!("{script}\n{above}")).await;
+        } else {
+            let shell = Shell::start(host, "").await;
+            shell.setup.write("panel/log", "");
+            shell.check("must ls; must 'echo x >> log'; must 'cat log'; can 'touch new'").await;
+        }
+    }
+}

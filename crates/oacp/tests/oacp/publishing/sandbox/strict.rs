@@ -1,0 +1,49 @@
+//! `sandbox = "strict"`.
+
+use std::net::TcpListener;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener};
+
+use super::*;
+
+const STRICT: &str = "cwd = '../work'\nsandbox = 'strict'\n";
+
+#[tokio::test]
+#[ignore = "needs user namespaces"]
+async fn it_gets_only_the_files_that_it_was_given() {
+    let script = r#"
+        must 'cat notes'; must 'cat ~/lent/book'; must 'cat /etc/passwd'; can 'cat ~/diary'; can 'ls ~'
+        can 'touch new'; can 'echo x >> notes'; can 'touch ~/lent/new'; can 'touch "$TOP/new"'
+        must 'touch "$A2A_STATE_DIR/new" "$TMPDIR/new"'; must 'echo x > /dev/null'
+        mkdir -p "$TMPDIR/a/b"; chmod 500 "$TMPDIR/a"; echo "$TMPDIR" > "$TOP/out/scratch""#;
+    for host in HOSTS {
+        let shell = Shell::start(host, &format!("{STRICT}writable = ['../out']\nreadable = ['~/lent']")).await;
+        shell.setup.write("home/lent/book", "");
+        shell.setup.write("out/scratch", "");
+        shell.check(script).await;
+        let scratch = shell.line_in("out/scratch").await;
+        until("TMPDIR to be removed", async || !std::path::Path::new(&scratch).exists()).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs user namespaces and python3"]
+async fn it_may_be_kept_off_the_network() {
+    let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+    let udp = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    let name = format!("oacp-test-{}", std::process::id());
+    let _unix = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
+    let uses = [
+        format!("socket().connect(('127.0.0.1', {}))", tcp.local_addr().unwrap().port()),
+        format!("socket(type=SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {}))", udp.local_addr().unwrap().port()),
+        format!("socket(AF_UNIX).connect(chr(0) + '{name}')"),
+    ];
+    let line = |check: &str, code: &str| format!("{check} \"python3 -c \\\"from socket import *; {code}\\\"\"\n");
+    for host in HOSTS {
+        for (network, check) in [(true, "must"), (false, "can")] {
+            let script: String = uses.iter().map(|code| line(check, code)).collect();
+            let shell = Shell::start(host, &format!("{STRICT}network = {network}")).await;
+            shell.check(&(script + &line("must", "socketpair()"))).await;
+        }
+    }
+}
