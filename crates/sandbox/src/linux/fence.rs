@@ -17,10 +17,6 @@ pub struct Fence {
     pub state_folder: PathBuf,
     /// The names of protected files, whether they exist or not.
     pub files: BTreeSet<PathBuf>,
-    /// The settings file as it was named, and what that leads to. Editors replace these.
-    pub settings: Vec<PathBuf>,
-    /// SQLite would play back into the database whatever it found under this name.
-    pub journal: Option<PathBuf>,
     /// Every folder and link on the way to something protected. Replacing one would lead the server elsewhere.
     pub trail: BTreeSet<PathBuf>,
 }
@@ -31,9 +27,8 @@ impl Fence {
         fence.state_folder = fence.follow(&protected.state_folder)?;
         if let Some(settings) = &protected.settings {
             let folder = fence.follow(settings.parent().unwrap_or(settings))?;
-            fence.settings = vec![folder.join(settings.file_name().unwrap_or_default()), fence.follow(settings)?];
-            fence.settings.dedup();
-            for file in fence.settings.clone() {
+            // An editor may replace a link, as well as what it leads to.
+            for file in [folder.join(settings.file_name().unwrap_or_default()), fence.follow(settings)?] {
                 fence.files.extend(editors_copies(&file).filter(|copy| copy.is_file()));
                 fence.files.insert(file);
             }
@@ -41,7 +36,6 @@ impl Fence {
         if let Some(database) = &protected.database {
             let file = fence.follow(database)?;
             fence.files.extend(["", "-wal", "-shm", "-journal", ".lock"].map(|suffix| suffixed(&file, suffix)));
-            fence.journal = Some(suffixed(&file, "-journal"));
         }
         fence.files.extend(fence.hard_links());
         fence.files.retain(|file| !file.starts_with(&fence.state_folder));
@@ -50,6 +44,11 @@ impl Fence {
 
     pub fn hides(&self, path: &Path) -> bool {
         path.starts_with(&self.state_folder) || self.files.contains(path)
+    }
+
+    /// The folders that hold protected files, each before those beneath it.
+    pub fn holders(&self) -> BTreeSet<&Path> {
+        self.files.iter().filter_map(|file| file.parent()).collect()
     }
 
     /// Whether something protected is reached through this folder.

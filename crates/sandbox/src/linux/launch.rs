@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::OnceLock;
 
@@ -35,14 +36,17 @@ impl Launch {
     fn prepare(invocation: &Invocation, sandbox: &Sandbox, protected: &Protected) -> io::Result<(Self, Command)> {
         let state_folder = &protected.state_folder;
         DirBuilder::new().recursive(true).mode(0o700).create(state_folder).map_err(at(state_folder))?;
+        let fence = Fence::around(protected)?;
+        // A mount on the root would hide nothing.
+        let can_mount = !fence.holders().contains(Path::new("/")) && has_namespaces()?;
         let mut order = Order {
             invocation: invocation.clone(),
             sandbox: sandbox.clone(),
             protected: protected.clone(),
-            mechanism: mechanism()?,
+            mechanism: if can_mount { Mechanism::Namespaces } else { Mechanism::LandlockAlone },
             home: std::env::home_dir(),
         };
-        let scratch = needs_scratch(&order)?.then(|| Scratch::new(state_folder).map_err(at(state_folder)));
+        let scratch = needs_scratch(&order, &fence).then(|| Scratch::new(state_folder).map_err(at(state_folder)));
         let scratch = scratch.transpose()?;
         if let Some(scratch) = &scratch {
             order.invocation.env.push(("TMPDIR".into(), scratch.path().into()));
@@ -82,26 +86,22 @@ impl Launch {
 }
 
 /// Only trying tells whether namespaces work: a sysctl, seccomp or AppArmor may each forbid a different step.
-fn mechanism() -> io::Result<Mechanism> {
-    static FOUND: OnceLock<Mechanism> = OnceLock::new();
-    if let Some(mechanism) = FOUND.get() {
-        return Ok(*mechanism);
+fn has_namespaces() -> io::Result<bool> {
+    static FOUND: OnceLock<bool> = OnceLock::new();
+    if let Some(found) = FOUND.get() {
+        return Ok(*found);
     }
     let status = std::process::Command::new(OWN_BINARY).arg(PROBE).env_clear().stdin(Stdio::null()).status()?;
-    Ok(*FOUND.get_or_init(|| if status.success() { Mechanism::Namespaces } else { Mechanism::LandlockAlone }))
+    Ok(*FOUND.get_or_init(|| status.success()))
 }
 
-/// With Landlock alone, nothing can be created in the usual folder if something protected lies beneath it.
-fn needs_scratch(order: &Order) -> io::Result<bool> {
-    if order.sandbox.strict().is_some() {
-        return Ok(true);
-    }
+/// Whether the program could create nothing in the usual temporary folder.
+fn needs_scratch(order: &Order, fence: &Fence) -> bool {
     let named = order.invocation.env.iter().rfind(|(name, _)| name == "TMPDIR");
-    let usual = std::fs::canonicalize(named.map_or("/tmp".as_ref(), |(_, folder)| folder.as_os_str()));
-    match usual {
-        Ok(usual) if order.mechanism == Mechanism::LandlockAlone => {
-            Ok(Fence::around(&order.protected)?.passes_through(&usual))
-        }
-        _ => Ok(false),
-    }
+    let usual = named.map_or(Path::new("/tmp"), |(_, folder)| Path::new(folder));
+    let is_closed = |folder: &Path| match order.mechanism {
+        Mechanism::Namespaces => fence.holders().contains(folder),
+        Mechanism::LandlockAlone => fence.passes_through(folder),
+    };
+    order.sandbox.strict().is_some() || usual.canonicalize().is_ok_and(|usual| is_closed(&usual))
 }

@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 
 use super::fence::Fence;
 use super::handover::{Mechanism, Order, receive_input};
-use super::{mounts, privileges, rules, watcher};
+use super::{mounts, privileges, rules};
 
 pub fn run() -> io::Result<()> {
     // This copy closes when the program starts, which is how the server learns of it.
@@ -35,10 +35,7 @@ fn become_program(server: &UnixStream) -> io::Result<Infallible> {
 fn confine(order: &Order) -> io::Result<()> {
     let fence = Fence::around(&order.protected)?;
     if order.mechanism == Mechanism::Namespaces {
-        let covered = mounts::hide(&fence, &order.invocation)?;
-        if fence.settings.iter().any(|file| covered.contains(file)) {
-            watcher::start(&covered)?;
-        }
+        mounts::hide(&fence, &order.invocation.own_folders)?;
     }
     rules::enforce(order, &fence)?;
     if order.sandbox.strict().is_some_and(|strict| !strict.network) {

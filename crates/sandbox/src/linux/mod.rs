@@ -8,7 +8,6 @@ mod launcher;
 mod mounts;
 mod privileges;
 mod rules;
-mod watcher;
 
 use std::fmt::Display;
 use std::io;
@@ -25,15 +24,12 @@ const OWN_BINARY: &str = "/proc/self/exe";
 /// The first argument with which the binary is one of the sandbox's helpers.
 const LAUNCH: &str = "--sandbox-launch";
 const PROBE: &str = "--sandbox-probe";
-const WATCH: &str = "--sandbox-watch";
 
 /// Does a helper's job, if this process was started as one. No thread may have been started yet.
 pub fn take_over() -> Option<ExitCode> {
-    let mut arguments = std::env::args_os().skip(1);
-    let outcome = match arguments.next()?.to_str()? {
+    let outcome = match std::env::args_os().nth(1)?.to_str()? {
         LAUNCH => launcher::run(),
         PROBE => mounts::probe(),
-        WATCH => watcher::run(&arguments.map(Into::into).collect::<Vec<_>>()),
         _ => return None,
     };
     Some(if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -1,6 +1,7 @@
 //! Hides what is protected behind mounts, so that the folders above it can stay writable.
+//!
+//! Only folders are hidden. A mount on a file falls off when an editor or SQLite replaces the file.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -17,44 +18,28 @@ use rustix::thread::UnshareFlags;
 
 use super::at;
 use super::fence::{Fence, entries};
-use crate::Invocation;
 
 /// Tries each kind of step that [`hide`] takes.
 pub fn probe() -> io::Result<()> {
     enter_namespaces()?;
-    cover(Path::new("/dev/zero"))?;
-    mount_empty(Path::new("/dev"))
+    let devices = Path::new("/dev");
+    replace(devices, &open(devices)?, &[devices.join("null")])?;
+    fs::write("/dev/null", "")
 }
 
-/// Gives the files that are hidden one by one. Such a cover falls off when the file is replaced from outside.
-pub fn hide(fence: &Fence, invocation: &Invocation) -> io::Result<Vec<PathBuf>> {
+pub fn hide(fence: &Fence, own_folders: &[PathBuf]) -> io::Result<()> {
     enter_namespaces()?;
-    let own = invocation.own_folders.iter().map(|folder| folder.canonicalize().map_err(at(folder)));
+    let own = own_folders.iter().map(|folder| folder.canonicalize().map_err(at(folder)));
     let mut own = own.collect::<io::Result<Vec<_>>>()?;
     own.retain(|folder| fence.hides(folder));
     let state_folder = open(&fence.state_folder)?;
     pin(fence)?;
     replace(&fence.state_folder, &state_folder, &own)?;
-
-    if let Some(journal) = fence.journal.as_ref().filter(|journal| fence.files.contains(*journal)) {
-        // A mount needs something to lie on, and SQLite ignores an empty journal. If this fails, see `is_missing`.
-        drop(File::options().write(true).create_new(true).mode(0o600).open(journal));
+    for folder in fence.holders() {
+        let others: Vec<_> = entries(folder).filter(|entry| !fence.files.contains(entry)).collect();
+        replace(folder, &open(folder)?, &others)?;
     }
-    let mut covered = Vec::new();
-    for folder in fence.files.iter().filter_map(|file| file.parent()).collect::<BTreeSet<_>>() {
-        let files: Vec<_> = fence.files.iter().filter(|file| file.parent() == Some(folder)).cloned().collect();
-        let is_missing = files.iter().any(|file| file.symlink_metadata().is_err());
-        let is_edited = files.iter().any(|file| fence.settings.contains(file));
-        // Covers leave the folder writable, which a program expects of its own. The root cannot be replaced.
-        if is_missing || (is_edited && folder != invocation.cwd && folder.parent().is_some()) {
-            let others: Vec<_> = entries(folder).filter(|entry| !files.contains(entry)).collect();
-            replace(folder, &open(folder)?, &others)?;
-        } else {
-            files.iter().try_for_each(|file| cover(file))?;
-            covered.extend(files);
-        }
-    }
-    Ok(covered)
+    Ok(())
 }
 
 fn enter_namespaces() -> io::Result<()> {
@@ -78,7 +63,7 @@ fn pin(fence: &Fence) -> io::Result<()> {
     for step in fence.trail.iter().rev().filter(|step| !fence.hides(step)) {
         let twin = fence.state_folder.join(step.strip_prefix("/").unwrap_or(step));
         if step.is_symlink() {
-            cover(&twin)?;
+            attach(copy_of(Path::new("/dev/null"))?, &twin)?;
         } else if step.is_dir() {
             mount_empty(&twin)?;
         }
@@ -88,9 +73,6 @@ fn pin(fence: &Fence) -> io::Result<()> {
 
 /// Puts in a folder's place a read-only one that holds only the `kept` paths.
 fn replace(folder: &Path, original: &File, kept: &[PathBuf]) -> io::Result<()> {
-    if folder.parent().is_none() {
-        return Err(at(folder)("a protected file is missing from it"));
-    }
     let original = PathBuf::from(format!("/proc/self/fd/{}", original.as_raw_fd()));
     mount_empty(folder)?;
     for path in kept {
@@ -108,22 +90,11 @@ fn replace(folder: &Path, original: &File, kept: &[PathBuf]) -> io::Result<()> {
             drop(attach(tree, path));
         }
     }
-    seal(folder)
+    mount_remount(folder, MountFlags::BIND | MountFlags::RDONLY, "").map_err(at(folder))
 }
 
 fn open(folder: &Path) -> io::Result<File> {
-    File::open(folder).map_err(at(folder))
-}
-
-/// Puts on a file a device that may not be opened.
-pub fn cover(file: &Path) -> io::Result<()> {
-    attach(copy_of(Path::new("/dev/null"))?, file)?;
-    seal(file)
-}
-
-fn seal(mount: &Path) -> io::Result<()> {
-    let flags = MountFlags::BIND | MountFlags::RDONLY | MountFlags::NODEV | MountFlags::NOSUID | MountFlags::NOEXEC;
-    mount_remount(mount, flags, "").map_err(at(mount))
+    File::options().read(true).custom_flags(libc::O_PATH).open(folder).map_err(at(folder))
 }
 
 fn mount_empty(folder: &Path) -> io::Result<()> {

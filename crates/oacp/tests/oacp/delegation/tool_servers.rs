@@ -107,10 +107,11 @@ async fn a_program_may_tidy_up_after_its_turn_but_not_stay() {
         other.url(),
         other.token()
     );
-    let oacp = serving(&(bridge + &bot(&model, "mcp_servers = ['far']"))).await;
+    let agent = bot(&model, "mcp_servers = ['far']\ncwd = 'work'");
+    let oacp = Setup::new().config(&file(&(bridge + &agent))).file("work/pid", "").start().await;
     Client::new(&oacp, "bot").send("[]").await;
-    until("the server to tidy up", async || oacp.path("tidied").exists()).await;
-    let pid = rustix::process::Pid::from_raw(oacp.read("pid").trim().parse().unwrap()).unwrap();
+    until("the server to tidy up", async || oacp.path("work/tidied").exists()).await;
+    let pid = rustix::process::Pid::from_raw(oacp.read("work/pid").trim().parse().unwrap()).unwrap();
     until("the server to be killed", async || rustix::process::test_kill_process(pid).is_err()).await;
 }
 
@@ -118,10 +119,14 @@ async fn a_program_may_tidy_up_after_its_turn_but_not_stay() {
 async fn a_program_is_sandboxed_unless_its_table_says_otherwise() {
     let model = obedient();
     let script =
-        "grep -q paired_tokens oacp.toml && r=open || r=closed; touch made && w=open || w=closed; echo $r-$w >&2";
-    for (mode, found) in [("default", "closed-"), ("strict", "closed-closed"), ("off", "open-open")] {
+        "grep -q paired_tokens oacp.toml && r=open || r=closed; touch work/made && w=open || w=closed; echo $r-$w >&2";
+    for (mode, found) in [("default", "closed-open"), ("strict", "closed-closed"), ("off", "open-open")] {
         let server = format!("[mcp_servers.m]\ncommand = ['sh', '-c', '{script}']\nsandbox = '{mode}'\n");
-        let oacp = serving(&(server + &bot(&model, "mcp_servers = ['m']"))).await;
+        let oacp = Setup::new()
+            .config(&file(&(server + &bot(&model, "mcp_servers = ['m']"))))
+            .file("work/kept", "")
+            .start()
+            .await;
         let task = Client::new(&oacp, "bot").send("[]").await;
         assert_has(oacp.task(&task).await.to_string(), found);
     }

@@ -39,8 +39,13 @@ pub fn file(rest: &str) -> String {
     )
 }
 
-/// The table of a published shell script.
+/// The table of a published shell script that trades files with its test, beside the settings, so has no sandbox.
 pub fn script(alias: &str, text: &str, keys: &str) -> String {
+    sandboxed(alias, text, &format!("sandbox = 'off'\n{keys}"))
+}
+
+/// The table of a published shell script.
+pub fn sandboxed(alias: &str, text: &str, keys: &str) -> String {
     format!("[agents.{alias}]\ncommand = ['sh', '-c', {}]\na2a.published = true\n{keys}\n", json!(text))
 }
 

@@ -14,8 +14,9 @@ async fn child_of(oacp: &Oacp) -> tokio::task::JoinHandle<()> {
 }
 
 async fn family(keys: &str) -> (Oacp, Client, Value, tokio::task::JoinHandle<()>) {
-    let oacp = serving(&script("family", FAMILY, keys)).await;
-    assert!(std::process::Command::new("mkfifo").arg(oacp.path("alive")).status().unwrap().success());
+    let setup = Setup::new().config(&file(&sandboxed("family", FAMILY, keys)));
+    assert!(std::process::Command::new("mkfifo").arg(setup.path("alive")).status().unwrap().success());
+    let oacp = setup.start().await;
     let client = Client::new(&oacp, "family");
     let task = client.begin("go", json!({})).await;
     let death = child_of(&oacp).await;
@@ -70,7 +71,7 @@ async fn a_program_gets_its_own_variables_and_no_shell() {
 #[tokio::test]
 async fn the_state_folder_lasts_for_one_callers_context() {
     let program = r#"cd "$A2A_STATE_DIR"; cat >> notes; ls -ld . | cut -c 1-10; cat notes"#;
-    let mut oacp = serving(&script("notes", program, "")).await;
+    let mut oacp = serving(&sandboxed("notes", program, "")).await;
     let (one, context) = (Client::new(&oacp, "notes"), json!({"contextId": "../chat"}));
     one.send_with("a", context.clone()).await;
     oacp.restart().await;
@@ -104,7 +105,7 @@ async fn a_misbehaving_program_fails_only_its_own_task() {
         ("junk", "echo; echo hush-hush", JSONL, "line 2 of the agent's output"),
         ("typo", r#"echo '{"statusUpdate":{"status":{"state":"FINISHD"}}}'"#, JSONL, "line 1"),
     ];
-    let agents: String = cases.iter().map(|(alias, program, keys, _)| script(alias, program, keys)).collect();
+    let agents: String = cases.iter().map(|(alias, program, keys, _)| sandboxed(alias, program, keys)).collect();
     let missing = "[agents.missing]\ncommand = ['./hush-hush']\na2a.published = true\n";
     let oacp = serving(&(agents + missing + &script("held", HELD, ""))).await;
     let held = Client::new(&oacp, "held");
@@ -124,7 +125,7 @@ async fn a_misbehaving_program_fails_only_its_own_task() {
 #[tokio::test]
 async fn a_program_need_not_read_its_input_or_be_quiet() {
     let noisy = "yes noise | head -n 200000 >&2; sleep 600 & printf done";
-    let oacp = serving(&(script("deaf", noisy, "") + &script("cat", "cat", ""))).await;
+    let oacp = serving(&(sandboxed("deaf", noisy, "") + &sandboxed("cat", "cat", ""))).await;
     let long = "x".repeat(1 << 20);
     assert_eq!(answer(&Client::new(&oacp, "deaf").send(&long).await), "done");
     assert!(answer(&Client::new(&oacp, "cat").send(&long).await) == long);

@@ -62,12 +62,11 @@ async fn settings_that_an_editor_replaces_stay_out_of_reach() {
     for host in HOSTS {
         for keys in ["", WORK] {
             let shell = Shell::start(host, keys).await;
-            let covered = if host.has_namespaces && keys.is_empty() { "[ -c panel/oacp.toml ]" } else { "true" };
-            let script = format!(
-                "cd $TOP; echo > work/waiting; until [ -e work/go ] && {covered}; do sleep 0.05; done
-                 can 'cat panel/oacp.toml'; can 'echo x >> panel/oacp.toml'"
-            );
-            let task = shell.begin(&script).await;
+            // It tries all the while, so that even a moment's opening would show.
+            let script = r#"cd "$TOP"; echo > work/waiting
+                until [ -e work/go ]; do can 'cat panel/oacp.toml'; can 'cat panel/draft'; done
+                can 'cat panel/oacp.toml'; can 'echo x >> panel/oacp.toml'"#;
+            let task = shell.begin(script).await;
             shell.line_in("work/waiting").await;
             shell.setup.write("panel/draft", shell.setup.read("panel/oacp.toml"));
             std::fs::rename(shell.setup.path("panel/draft"), shell.setup.path("panel/oacp.toml")).unwrap();
@@ -88,13 +87,14 @@ async fn ordinary_work_goes_on() {
         must 'echo x > /dev/stdout'; must 'cat /proc/self/environ'; must 'sleep 600 & kill $!'; must ls"#;
     for host in HOSTS {
         Shell::start(host, WORK).await.check(script).await;
+        let shell = Shell::start(host, "").await;
+        shell.setup.write("panel/log", "");
+        shell.setup.write("panel/cache/old", "");
         if host.has_namespaces {
-            let above = r#"must 'touch "$HOME/new" "$TOP/new"'; must 'ls "$HOME"'"#;
-            Shell::start(host, "").await.check(&format!("{script}\n{above}")).await;
-        } else {
-            let shell = Shell::start(host, "").await;
-            shell.setup.write("panel/log", "");
-            shell.check("must ls; must 'echo x >> log'; must 'cat log'; can 'touch new'").await;
+            shell.check(r#"must 'touch "$HOME/new" "$TOP/new"'; must 'ls "$HOME"'"#).await;
         }
+        shell
+            .check("must ls; must 'echo x >> log'; must 'cat log'; must 'mv cache/old cache/new'; can 'touch new'")
+            .await;
     }
 }

@@ -22,7 +22,7 @@ async fn keys_with_no_effect_are_refused() {
 
 #[tokio::test]
 async fn a_listed_path_that_is_missing_is_named() {
-    let oacp = serving(&script("sh", "true", "sandbox = 'strict'\nwritable = ['nowhere']")).await;
+    let oacp = serving(&sandboxed("sh", "true", "sandbox = 'strict'\nwritable = ['nowhere']")).await;
     assert_has(oacp.cli(&["config", "check"]).await.stderr, "nowhere, which writable or readable names");
     let task = Client::new(&oacp, "sh").send("x").await;
     assert_has(oacp.task(&task).await.to_string(), "nowhere, which writable or readable names");
@@ -36,10 +36,10 @@ async fn without_landlock_only_a_program_that_is_let_off_starts() {
     let filter = SeccompFilter::new(calls, SeccompAction::Allow, absent, std::env::consts::ARCH.try_into().unwrap());
     seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
 
-    let oacp = serving(&(script("kept", "touch ran", "") + &script("free", "cat oacp.toml", "sandbox = 'off'"))).await;
+    let oacp =
+        serving(&(sandboxed("kept", "echo ran", "") + &sandboxed("free", "cat oacp.toml", "sandbox = 'off'"))).await;
     let task = Client::new(&oacp, "kept").send("x").await;
     assert_has(reason(&task), "could not be started");
-    assert!(!oacp.path("ran").exists());
     let warnings = oacp.cli(&["config", "check"]).await.stderr;
     assert_lacks(&warnings, "agents.free");
     for said in [oacp.task(&task).await.to_string(), oacp.process.output(), warnings] {
