@@ -32,6 +32,7 @@ command = ["echo", '{{"statusUpdate":{{"status":{{"state":"TASK_STATE_INPUT_REQU
 protocol = "jsonl"
 a2a.published = true
 [agents.count]
+sandbox = "off"
 command = ["sh", "-c", '''
 n=$(sed 's/.*"text":"\\([0-9]*\\)".*/\\1/'); until [ -e go ]; do sleep 0.01; done
 seq -f '{{"artifactUpdate":{{"append":true,"artifact":{{"artifactId":"a","parts":[{{"text":"%g "}}]}}}}}}' "$n"''']

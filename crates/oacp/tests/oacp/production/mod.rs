@@ -31,6 +31,7 @@ echo = true
 a2a = { published = true }
 [agents.worker]
 command = ["sh", "-c", 'text=$(cat); echo "$text" >> runs; while [ -e hold ]; do sleep 0.2; done; printf %s "$text"']
+sandbox = "off"
 max_concurrent = 1
 max_queued = 9
 a2a = { published = true }
