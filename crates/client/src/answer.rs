@@ -10,6 +10,7 @@ use oacp_protocol::json::Value;
 use oacp_protocol::text::excerpt;
 use oacp_protocol::{Decoder, Event, Method, Quirk, Style, rpc};
 
+use crate::mask::{Chunks, Mask};
 use crate::{CallError, Framing, Trace, frames};
 
 pub struct Answer {
@@ -20,6 +21,10 @@ pub struct Answer {
     /// Why the last frame could not be read. One odd frame among good ones is passed over.
     unreadable: Option<CallError>,
     is_stream: bool,
+    mask: Mask,
+    /// The part of `mask` that also applies outside errors.
+    content_mask: Mask,
+    chunks: Chunks,
 }
 
 impl Answer {
@@ -30,7 +35,7 @@ impl Answer {
             decoder.findings.note(Quirk::NotAStream, &response.media_type());
         }
         if response.redirected {
-            let target = trace.masked(response.url().as_str());
+            let target = trace.mask().text(response.url().as_str());
             trace.findings.note(Quirk::Redirected, &target);
         }
         let frames = match framing {
@@ -38,7 +43,17 @@ impl Answer {
             None => response.bytes(cap).into_stream().boxed(),
         };
         let is_stream = framing.is_some();
-        Self { frames: frames.fuse().boxed(), decoder, method, ready: VecDeque::new(), unreadable: None, is_stream }
+        Self {
+            frames: frames.fuse().boxed(),
+            decoder,
+            method,
+            ready: VecDeque::new(),
+            unreadable: None,
+            is_stream,
+            mask: trace.mask().clone(),
+            content_mask: trace.mask().for_answers(),
+            chunks: Chunks::default(),
+        }
     }
 
     /// Whether more events may follow the first.
@@ -49,11 +64,18 @@ impl Answer {
     /// The next event, or nothing at the end. It can be cancelled without losing one.
     pub async fn next(&mut self, trace: &mut Trace) -> Option<Result<Event, CallError>> {
         while self.ready.is_empty() {
-            match self.frames.next().await? {
-                Ok(frame) => self.read(&trace.received(frame), trace),
-                Err(error) => {
+            match self.frames.next().await {
+                Some(Ok(frame)) => {
+                    trace.received(&frame);
+                    self.read(&self.mask.answer(&frame, &self.content_mask), trace);
+                }
+                Some(Err(error)) => {
                     trace.failed(&error);
-                    return Some(Err(error.into()));
+                    self.fail(error.into());
+                }
+                None => {
+                    self.release();
+                    break;
                 }
             }
         }
@@ -78,13 +100,28 @@ impl Answer {
         for item in items {
             match self.decode(item) {
                 Err(error @ CallError::Invalid(_)) => self.unreadable = Some(error),
-                outcome => self.ready.push_back(outcome),
+                Err(error) => self.fail(error),
+                Ok(event) if !self.is_stream => self.ready.push_back(Ok(event)),
+                Ok(event) => self.ready.extend(self.chunks.pass(&self.content_mask, event).into_iter().map(Ok)),
             }
+        }
+        if self.chunks.take_joined() {
+            trace.withhold_events();
         }
         // A refusal in plain JSON is no fault of form.
         if self.ready.iter().any(Result::is_ok) {
             trace.findings.merge(&std::mem::take(&mut self.decoder.findings));
         }
+    }
+
+    /// Lets out the text that was held back, since nothing follows it.
+    fn release(&mut self) {
+        self.ready.extend(self.chunks.finish().into_iter().map(Ok));
+    }
+
+    fn fail(&mut self, error: CallError) {
+        self.release();
+        self.ready.push_back(Err(error));
     }
 
     fn decode(&mut self, item: Value) -> Result<Event, CallError> {

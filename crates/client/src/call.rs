@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use oacp_egress::header::HeaderMap;
-use oacp_egress::{Error as Transport, Policy, Redirects};
+use oacp_egress::{Policy, Redirects};
 use oacp_protocol::{Binding, Code, Event, Method, Quirk, SendRequest};
 use tokio::time::timeout;
 
@@ -130,18 +130,15 @@ impl Client {
         loop {
             let credential = self.credential(login, &request.url, rejected.as_ref()).await?;
             request.credentials = credential.iter().map(|header| (header.name.clone(), header.value.clone())).collect();
-            trace.begin(&request, credential.as_ref().map(|header| header.secret.clone()));
-            let sent = self.egress.send(&request, &target.policy).await.map_err(|error| match error {
-                Transport::Redirect(why) => Transport::Redirect(trace.masked(&why)),
-                error => error,
-            });
+            trace.begin(&request, credential.as_ref().map(|header| header.mask.clone()).unwrap_or_default());
+            let sent = self.egress.send(&request, &target.policy).await.map_err(|error| trace.mask().transport(error));
             let response = sent.inspect_err(|error| trace.failed(error))?;
             trace.answered(&response);
             if response.status().is_success() {
                 return Ok(Answer::new(response, style, operation.method(), target.max_bytes, trace));
             }
             let status = response.status().as_u16();
-            let body = trace.received(response.bytes(ERROR_BODY).await.unwrap_or_default());
+            let body = trace.refused(&response.bytes(ERROR_BODY).await.unwrap_or_default());
             let renewable =
                 credential.is_some() && login.is_some_and(|login| matches!(login.auth, Auth::Oauth2 { .. }));
             if status == 401 && renewable && rejected.is_none() {

@@ -82,9 +82,10 @@ impl Client {
             .extend(etag.and_then(|etag| HeaderValue::try_from(etag).ok()).map(|etag| (IF_NONE_MATCH, etag)));
         let credential = self.credential(fetch.login.as_ref(), url, None).await;
         let credential = credential.map_err(|error| CardError::Login(error.to_string()))?;
+        let mask = credential.as_ref().map(|header| header.mask.clone()).unwrap_or_default();
         request.credentials.extend(credential.map(|header| (header.name, header.value)));
         let exchange = async {
-            let response = self.egress.send(&request, &fetch.policy).await?;
+            let response = self.egress.send(&request, &fetch.policy).await.map_err(|error| mask.transport(error))?;
             if !response.status().is_success() || response.status() == StatusCode::NO_CONTENT {
                 return Err(CardError::Status(response.status().as_u16()));
             }

@@ -9,6 +9,7 @@ mod error;
 mod frames;
 mod guard;
 mod login;
+mod mask;
 mod trace;
 mod wire;
 
@@ -23,6 +24,7 @@ pub use error::CallError;
 pub use frames::{Framing, frames};
 pub use guard::{Clearance, Guard};
 pub use login::{Auth, Login};
+pub use mask::{Mask, Pieces};
 pub use trace::{Exchange, Trace};
 
 /// Clones share their connections and OAuth tokens.

@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 use url::{Origin, Url, form_urlencoded};
 
-use crate::{CallError, Client};
+use crate::{CallError, Client, Mask};
 
 const GRANT_TIMEOUT: Duration = Duration::from_secs(15);
 const CACHED_GRANTS: usize = 10_000;
@@ -107,7 +107,9 @@ impl Auth {
             Self::Bearer { token } => Credential::new(AUTHORIZATION, "Bearer ", token.expose_secret()),
             Self::Basic { username, password } => basic(username, password.expose_secret()),
             Self::Oauth2 { client_id, client_secret, .. } => {
-                basic(&escaped(client_id), &escaped(client_secret.expose_secret()))
+                let secret = client_secret.expose_secret();
+                let header = basic(&escaped(client_id), &escaped(secret))?;
+                Ok(Credential { mask: header.mask.with(secret), ..header })
             }
             Self::Header { name, value } => {
                 let ours = ["host", "connection", "transfer-encoding", "content-length", "content-type", "a2a-version"];
@@ -135,16 +137,18 @@ pub struct Login {
 pub(crate) struct Credential {
     pub name: HeaderName,
     pub value: HeaderValue,
-    pub secret: SecretString,
+    /// What the server must not be seen to quote.
+    pub mask: Mask,
 }
 
 impl Credential {
     fn new(name: HeaderName, prefix: &str, secret: &str) -> Result<Self, String> {
-        let secret = secret.trim();
-        let value = HeaderValue::try_from(format!("{prefix}{secret}"));
+        let text = format!("{prefix}{}", secret.trim());
+        let mask = Mask::default().with_named(name.as_str(), &text);
+        let value = HeaderValue::try_from(text);
         let mut value = value.map_err(|_| "the secret holds characters that a header cannot carry".to_owned())?;
         value.set_sensitive(true);
-        Ok(Self { name, value, secret: secret.strip_prefix("Bearer ").unwrap_or(secret).into() })
+        Ok(Self { name, value, mask })
     }
 }
 
@@ -179,7 +183,16 @@ impl Client {
         };
         if !slot.as_ref().is_some_and(is_good) {
             let granted = self.grant(token_url, header, scopes, &login.grant_policy).await;
-            *slot = Some(granted.map_err(|why| CallError::NotMade(format!("no OAuth token from {token_url}: {why}")))?);
+            let failed = |why| {
+                let why = format!("no OAuth token from {token_url}: {why}");
+                CallError::NotMade(Mask::default().with_url(token_url).text(&why).into_owned())
+            };
+            let (mut token, renew_at) = granted.map_err(failed)?;
+            // A task that began under the token before may quote that one at every read.
+            if let Some((earlier, _)) = slot.as_ref() {
+                token.mask = token.mask.with_named(earlier.name.as_str(), earlier.value.to_str().unwrap_or_default());
+            }
+            *slot = Some((token, renew_at));
         }
         Ok(slot.as_ref().map(|(token, _)| token.clone()))
     }
@@ -206,15 +219,21 @@ impl Client {
         let Some(token) = fields.text("access_token").filter(|_| status.is_success()) else {
             // Only the error's code: its description may quote the secret.
             let code = fields.text("error").unwrap_or_else(|| "no access_token".into());
-            return Err(format!("HTTP {}, {}", status.as_u16(), excerpt(&code, 60)));
+            return Err(format!("HTTP {}, {}", status.as_u16(), excerpt(&client.mask.text(&code), 60)));
         };
         // Section 7.1 forbids using a token of a type that the client does not know.
         if let Some(kind) = fields.text("token_type").filter(|kind| !kind.to_ascii_lowercase().starts_with("bearer")) {
-            return Err(format!("its type is {}, and only bearer tokens can be used", excerpt(&kind, 60)));
+            return Err(format!(
+                "its type is {}, and only bearer tokens can be used",
+                excerpt(&client.mask.text(&kind), 60)
+            ));
         }
         let seconds = fields.get("expires_in").and_then(Value::integer).unwrap_or(3600).clamp(0, 86_400);
         let lifetime = Duration::from_secs(seconds as u64);
         let margin = (lifetime / 4).min(Duration::from_secs(60));
-        Ok((Credential::new(AUTHORIZATION, "Bearer ", &token)?, asked_at + (lifetime - margin)))
+        let mut granted = Credential::new(AUTHORIZATION, "Bearer ", &token)?;
+        // The agent may be its own token endpoint, and so know the client's secret too.
+        granted.mask = client.mask.with(&token);
+        Ok((granted, asked_at + (lifetime - margin)))
     }
 }

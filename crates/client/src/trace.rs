@@ -8,12 +8,11 @@ use oacp_egress::header::{HeaderMap, SET_COOKIE};
 use oacp_egress::{Request, Response};
 use oacp_protocol::text::clip;
 use oacp_protocol::{Findings, Timestamp};
-use percent_encoding::percent_decode_str;
-use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
+use crate::mask::{MASK, Mask};
+
 const BODY_BYTES: usize = 16 << 10;
-const MASK: &str = "********";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,13 +37,12 @@ pub struct Trace {
     pub exchanges: Vec<Exchange>,
     pub findings: Findings,
     started: Option<Instant>,
-    secret: Option<SecretString>,
+    mask: Mask,
 }
 
 impl Trace {
-    pub(crate) fn begin(&mut self, request: &Request, secret: Option<SecretString>) {
-        // Masking a short secret would garble every answer that happens to hold the same letters.
-        self.secret = secret.filter(|secret| secret.expose_secret().len() >= 8);
+    pub(crate) fn begin(&mut self, request: &Request, mask: Mask) {
+        self.mask = mask;
         self.started = Some(Instant::now());
         let mut request_headers = self.shown(&request.headers);
         request_headers.extend(request.credentials.keys().map(|name| (name.to_string(), MASK.to_owned())));
@@ -68,26 +66,39 @@ impl Trace {
         });
     }
 
-    /// Records a body or one event of it, and gives it back without our secret, should the agent have quoted that.
-    pub(crate) fn received(&mut self, body: Bytes) -> Bytes {
-        let secret = self.secret.as_ref().map(ExposeSecret::expose_secret);
-        let masked = secret.and_then(|secret| without(std::str::from_utf8(&body).ok()?, secret)).map(Bytes::from);
-        let may_be_chance = secret.is_some_and(is_word);
-        self.update(|exchange| {
-            if !exchange.response_body.is_empty() && !exchange.response_truncated {
-                exchange.response_body.push('\n');
-            }
-            exchange.response_truncated |= append(&mut exchange.response_body, masked.as_ref().unwrap_or(&body));
-        });
-        masked.filter(|_| !may_be_chance).unwrap_or(body)
+    /// The secrets of the latest call.
+    pub(crate) fn mask(&self) -> &Mask {
+        &self.mask
     }
 
-    /// A text that may quote our secret, as it is or escaped for a URL, without it.
-    pub(crate) fn masked(&self, text: &str) -> String {
-        let Some(secret) = self.secret.as_ref().map(ExposeSecret::expose_secret) else { return text.to_owned() };
-        let text = text.replace(secret, MASK);
-        let decoded = percent_decode_str(&text).decode_utf8_lossy();
-        if decoded.contains(secret) { decoded.replace(secret, MASK) } else { text }
+    /// Records an answer, or one event of it.
+    pub(crate) fn received(&mut self, body: &Bytes) {
+        let is_full = self.exchanges.last().is_some_and(|exchange| exchange.response_body.len() >= BODY_BYTES);
+        self.record(&if is_full { body.clone() } else { self.mask.answer(body, &self.mask) });
+    }
+
+    /// Records the body of a refusal, and gives it back without our secrets.
+    pub(crate) fn refused(&mut self, body: &Bytes) -> Bytes {
+        let masked = self.mask.refusal(body);
+        self.record(&masked);
+        masked
+    }
+
+    /// Drops the events so far, which spell a secret between them.
+    pub(crate) fn withhold_events(&mut self) {
+        self.update(|exchange| {
+            exchange.response_body = MASK.to_owned();
+            exchange.response_truncated = true;
+        });
+    }
+
+    fn record(&mut self, body: &[u8]) {
+        self.update(|exchange| {
+            if !exchange.response_body.is_empty() && exchange.response_body.len() < BODY_BYTES {
+                exchange.response_body.push('\n');
+            }
+            exchange.response_truncated |= append(&mut exchange.response_body, body);
+        });
     }
 
     /// Notes why the latest call ended without its answer.
@@ -104,46 +115,12 @@ impl Trace {
 
     fn shown(&self, headers: &HeaderMap) -> BTreeMap<String, String> {
         let show = |(name, value): (&oacp_egress::header::HeaderName, &oacp_egress::header::HeaderValue)| {
-            let value = self.masked(&String::from_utf8_lossy(value.as_bytes()));
+            let value = String::from_utf8_lossy(value.as_bytes());
+            let value = self.mask.text(&value);
             let value = if name == SET_COOKIE { MASK } else { clip(&value, 300) };
             (clip(name.as_str(), 100).to_owned(), value.to_owned())
         };
         headers.iter().take(30).map(show).collect()
-    }
-}
-
-/// Whether an answer may hold this secret as an ordinary word or number, which masking would garble.
-fn is_word(secret: &str) -> bool {
-    secret.len() < 16 && (secret.chars().all(char::is_alphabetic) || secret.chars().all(char::is_numeric))
-}
-
-/// The text with the secret masked, however JSON spells it, or nothing if it is not there.
-fn without(text: &str, secret: &str) -> Option<String> {
-    // No encoder escapes letters or digits, so those that the secret starts with can be searched for.
-    let lead = secret.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
-    let mut masked = String::new();
-    let (mut copied, mut from) = (0, 0);
-    while let Some(start) = text[from..].find(lead).map(|at| from + at) {
-        let here = &text[start..];
-        if let Some(rest) = here.strip_prefix(secret).or_else(|| secret.chars().try_fold(here, after_spelling)) {
-            masked.extend([&text[copied..start], MASK]);
-            copied = text.len() - rest.len();
-            from = copied;
-        } else if let Some(first) = here.chars().next() {
-            from = start + first.len_utf8();
-        } else {
-            break;
-        }
-    }
-    (copied > 0).then(|| masked + &text[copied..])
-}
-
-/// What follows `c`, if the text starts with it or with a JSON escape of it.
-fn after_spelling(text: &str, c: char) -> Option<&str> {
-    let Some(escape) = text.strip_prefix('\\') else { return text.strip_prefix(c) };
-    match escape.strip_prefix('u').and_then(|digits| digits.split_at_checked(4)) {
-        Some((digits, rest)) => (u32::from_str_radix(digits, 16) == Ok(c.into())).then_some(rest),
-        None => escape.strip_prefix(c).filter(|_| matches!(c, '/' | '"' | '\\')),
     }
 }
 

@@ -9,6 +9,7 @@ mod errors;
 mod fallback;
 mod framing;
 mod logins;
+mod masking;
 mod mock;
 mod oauth;
 mod streams;

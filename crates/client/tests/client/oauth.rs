@@ -67,6 +67,7 @@ async fn without_a_token_no_call_is_made_and_the_secret_is_not_quoted() {
     let agent = Mock::script([done()]).await;
     let cases = [
         (plain(json!({"error": "invalid_client", "error_description": "hunter2?"})).status(401), "401, invalid_client"),
+        (plain(json!({"error": "hunter2 is wrong"})).status(400), "400, ******** is wrong"),
         (html(), "no access_token"),
         (plain(json!({"access_token": "t", "token_type": "DPoP"})), "its type is DPoP"),
         (html().status(307).header("location", agent.url.as_str()), "not followed"),
@@ -86,4 +87,11 @@ async fn the_token_endpoint_has_a_guard_of_its_own() {
     let (agent, issuer) = (Mock::script([done()]).await, issuer(json!(3600)).await);
     let login = Login { grant_policy: Policy::default(), ..login(&agent, &issuer, "x") };
     assert!(agent.caller(Style::V1).with_login(login).send().await.is_err() && issuer.asked().is_empty());
+}
+
+#[tokio::test]
+async fn the_secret_and_both_tokens_are_masked_after_a_renewal() {
+    let agent = Mock::script([html().status(401), plain("token-0 token-1 hunter2").status(403)]).await;
+    let error = caller(&agent, &issuer(json!(3600)).await).send().await.unwrap_err();
+    assert!(error.to_string().contains("******** ******** ********"), "{error}");
 }
