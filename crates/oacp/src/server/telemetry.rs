@@ -3,7 +3,6 @@
 use std::io::IsTerminal;
 
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
-use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -12,11 +11,8 @@ use crate::settings::{LogFlags, LogFormat};
 const SECONDS: [f64; 13] = [0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 30.0, 60.0, 300.0, 1800.0, 7200.0];
 
 pub fn start_logging(flags: &LogFlags) {
-    // Libraries log whole requests at their lower levels, secrets included. rmcp calls a hang-up an error.
-    let filter = Targets::new()
-        .with_target("oacp", flags.log_level)
-        .with_target("rmcp", LevelFilter::OFF)
-        .with_default(flags.log_level.min(LevelFilter::ERROR));
+    // Only our own crates may log. Libraries quote requests and answers at every level, secrets included.
+    let filter = Targets::new().with_target("oacp", flags.log_level);
     let layer =
         tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
     let layer = match flags.log_format {

@@ -11,7 +11,7 @@ use oacp_gateway::Output;
 use oacp_protocol::text::excerpt;
 use oacp_store::secrets::ExposeSecret;
 
-use super::Model;
+use super::{Model, secrets};
 use crate::settings::ProviderKind;
 
 const ATTEMPTS: u32 = 4;
@@ -40,11 +40,8 @@ impl Model {
                     Ok(end) => return end.ok_or_else(|| "the model's stream ended early".to_owned()),
                     Err(error) => error,
                 };
-            let mut text = error.to_string();
-            if !key.expose_secret().is_empty() {
-                text = text.replace(key.expose_secret(), "********");
-            }
-            let text = excerpt(&text, 2000);
+            let mask = secrets::of_provider(&self.settings.provider.1, key.expose_secret());
+            let text = excerpt(&mask.text(&error.to_string()), 2000);
             let Some(pause) = retry_pause(&error, attempt).filter(|_| attempt < ATTEMPTS) else { return Err(text) };
             output.log(format!("trying the model again in {} ms: {text}", pause.as_millis())).await;
             tokio::time::sleep(pause).await;

@@ -113,3 +113,25 @@ async fn the_other_providers_are_spoken_to_in_their_own_way() {
         assert_eq!(answer(&Client::new(&oacp, "bot").send("hi").await), "hello", "{kind}");
     }
 }
+
+#[tokio::test]
+async fn no_secret_that_a_provider_or_a_tool_server_quotes_is_kept_or_logged() {
+    let model =
+        model(|_| Answer::http(401, "application/json", r#"{"error": {"message": "bad hush\u002dkey, hush-key"}}"#));
+    let server = Mock::empty();
+    server.on("/mcp", |_| Answer::Error(-32000, "bad token hush-token"));
+    let remote = format!("url = '{}'\ntoken = 'hush-token'", server.at("/mcp"));
+    let program = "command = ['sh', '-c', 'echo bad $API_TOKEN in $REGION >&2']\n\
+                   env = { API_TOKEN = 'hush-token', REGION = 'eu-west-1' }";
+    for (tables, kept) in [
+        (String::new(), "bad ********, ********"),
+        (format!("mcp_servers = ['s']\n[mcp_servers.s]\n{remote}"), "bad token ********"),
+        (format!("mcp_servers = ['s']\n[mcp_servers.s]\n{program}"), "bad ******** in eu-west-1"),
+    ] {
+        let mut oacp = Setup::new().config(&file(&bot(&model, &tables))).flags(&["--log-level", "trace"]).start().await;
+        let failed = Client::new(&oacp, "bot").send("hi").await;
+        let recorded = oacp.task(&failed).await.to_string();
+        assert_has(&recorded, kept);
+        assert_lacks(recorded + &oacp.stop().await.stderr, "hush");
+    }
+}
