@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::join;
+use oacp_client::Mask;
 use oacp_egress::Egress;
 use oacp_gateway::Output;
 use oacp_store::secrets::ExposeSecret;
@@ -16,7 +17,8 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::runners::process::{Program, Running, keep_diagnostics};
+use super::secrets::{self, keep_masked_diagnostics};
+use crate::runners::process::{Program, Running};
 use crate::settings::McpServer;
 
 /// Long enough for `npx` to download a server.
@@ -32,6 +34,7 @@ pub(super) struct Session {
     pub name: String,
     pub tools: Vec<Tool>,
     service: RunningService<RoleClient, ()>,
+    mask: Mask,
     _process: Option<Process>,
 }
 
@@ -43,13 +46,13 @@ struct Process {
 }
 
 impl Process {
-    fn start(program: &Program, output: Output) -> Result<(Self, (ChildStdout, ChildStdin)), String> {
+    fn start(program: &Program, mask: Mask, output: Output) -> Result<(Self, (ChildStdout, ChildStdin)), String> {
         let Running { mut child, stdin, stdout, mut stderr, group } = program.start(&[])?;
         let silent = CancellationToken::new();
         let released = CancellationToken::new();
         let process = Self { silent: silent.clone(), _release: released.clone().drop_guard() };
         tokio::spawn(async move {
-            released.run_until_cancelled(keep_diagnostics(&mut stderr, &output)).await;
+            released.run_until_cancelled(keep_masked_diagnostics(&mut stderr, &mask, &output)).await;
             silent.cancel();
             drop(output);
             released.cancelled().await;
@@ -98,7 +101,7 @@ impl Session {
             Ok(Err(Unopened { why, .. })) => why,
             Err(_) => "it did not start in time".into(),
         };
-        Err(format!("the MCP server {name}: {why}"))
+        Err(format!("the MCP server {name}: {}", secrets::of_server(server).text(&why)))
     }
 
     async fn connect(
@@ -123,7 +126,7 @@ impl Session {
                 cwd: cwd.to_owned(),
                 env: server.env.clone(),
             };
-            let (process, pipes) = Process::start(&program, output.clone())?;
+            let (process, pipes) = Process::start(&program, secrets::of_server(server), output.clone())?;
             (().serve_with_lifecycle(pipes, lifecycle).await, Some(process))
         };
         let service = match service {
@@ -143,13 +146,14 @@ impl Session {
             }
         };
         let tools = service.list_all_tools().await.map_err(|error| error.to_string())?;
-        Ok(Self { name: name.to_owned(), tools, service, _process: process })
+        Ok(Self { name: name.to_owned(), tools, service, mask: secrets::of_server(server), _process: process })
     }
 
     /// A tool's result as text for the model.
     pub async fn call(&self, tool: &str, arguments: JsonObject) -> Result<String, String> {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-        let result = self.service.call_tool(request).await.map_err(|error| error.to_string())?;
+        let result =
+            self.service.call_tool(request).await.map_err(|error| self.mask.text(&error.to_string()).into_owned())?;
         let describe = |block: &ContentBlock| match block {
             ContentBlock::Text(text) => text.text.clone(),
             ContentBlock::Image(image) => format!("[an image, {}]", image.mime_type),
@@ -160,6 +164,9 @@ impl Session {
         if text.is_empty() {
             text = result.structured_content.map(|content| content.to_string()).unwrap_or_default();
         }
-        if result.is_error == Some(true) { Err(text) } else { Ok(text) }
+        match result.is_error {
+            Some(true) => Err(self.mask.text(&text).into_owned()),
+            _ => Ok(self.mask.for_answers().text(&text).into_owned()),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod mcp;
 mod provider;
+mod secrets;
 mod toolbox;
 
 use std::fmt::Write;
