@@ -12,7 +12,8 @@ x-replica: &replica
   security_opt: ["no-new-privileges:true"]
   environment:
     OACP_CONFIG: /etc/oacp/oacp.toml
-    OACP_DB_PATH: postgres://oacp:${POSTGRES_PASSWORD:?set it in .env}@postgres/oacp
+    # The image has no certificate, and this network does not leave the machine.
+    OACP_DB_PATH: postgres://oacp:${POSTGRES_PASSWORD:?set it in .env}@postgres/oacp?sslmode=disable
     OACP_SECRET_KEY: ${OACP_SECRET_KEY:?set it in .env}
     OACP_PANEL_TOKEN: ${OACP_PANEL_TOKEN:?set it in .env}
     OACP_PUBLIC_URL: ${OACP_PUBLIC_URL:?set it in .env}

@@ -8,12 +8,12 @@ use std::time::Duration;
 use oacp_protocol::State;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use sqlx::postgres::PgListener;
+use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::sql::{Backend, Pool, number, query};
-use crate::{Location, ReplicaId, Result};
+use crate::{ReplicaId, Result};
 
 const IN_MEMORY: usize = 128;
 const PAGE: i64 = 256;
@@ -71,12 +71,13 @@ impl Feed {
     /// How many commits stay on disk for readers that resume.
     pub(crate) const KEPT: i64 = 10_000;
 
-    pub(crate) async fn start(location: &Location, reads: Pool, stop: CancellationToken) -> Result<Self> {
+    pub(crate) async fn start(reads: Pool, stop: CancellationToken) -> Result<Self> {
         let head = watch::Sender::new(newest(&reads).await?);
         let (recent, behind, document_commits) = Default::default();
         let feed = Self(Arc::new(Shared { reads, recent, head, behind, document_commits }));
-        if let Location::Postgres(url) = location {
-            tokio::spawn(stop.clone().run_until_cancelled_owned(feed.clone().listen(url.to_string())));
+        if let Pool::Postgres { pool, .. } = &feed.0.reads {
+            let options = PgConnectOptions::clone(&pool.connect_options());
+            tokio::spawn(stop.clone().run_until_cancelled_owned(feed.clone().listen(options)));
         }
         tokio::spawn(stop.run_until_cancelled_owned(feed.clone().tail()));
         Ok(feed)
@@ -89,7 +90,7 @@ impl Feed {
 
     /// The number of the newest commit by any replica.
     pub async fn newest(&self) -> Result<i64> {
-        if self.0.reads.backend == Backend::Postgres {
+        if self.0.reads.backend() == Backend::Postgres {
             self.catch_up().await?;
         }
         Ok(self.head())
@@ -149,7 +150,7 @@ impl Feed {
         loop {
             // A notification can be lost while the listener reconnects, so replicas also look each second.
             let woken = tokio::time::timeout(Duration::from_secs(1), self.0.behind.notified()).await.is_ok();
-            if (woken || self.0.reads.backend == Backend::Postgres)
+            if (woken || self.0.reads.backend() == Backend::Postgres)
                 && let Err(error) = self.catch_up().await
             {
                 tracing::debug!(%error, "could not read the change feed");
@@ -157,9 +158,11 @@ impl Feed {
         }
     }
 
-    async fn listen(self, url: String) {
+    async fn listen(self, options: PgConnectOptions) {
+        let pool =
+            PgPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None).connect_lazy_with(options);
         loop {
-            if let Ok(mut listener) = PgListener::connect(&url).await
+            if let Ok(mut listener) = PgListener::connect_with(&pool).await
                 && listener.listen("oacp_changes").await.is_ok()
             {
                 while listener.recv().await.is_ok() {

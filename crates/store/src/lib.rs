@@ -8,8 +8,11 @@ mod deliveries;
 mod documents;
 mod error;
 mod feed;
+mod files;
 pub mod legacy;
 mod open;
+mod pool;
+mod postgres;
 mod replicas;
 mod schema;
 pub mod secrets;
@@ -56,7 +59,7 @@ struct Inner {
 impl Store {
     /// Whether other processes may write to this database too.
     pub fn is_shared(&self) -> bool {
-        self.0.reads.backend == sql::Backend::Postgres
+        self.0.reads.backend() == sql::Backend::Postgres
     }
 
     pub fn feed(&self) -> &Feed {

@@ -5,16 +5,16 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::Duration;
 use std::{fmt, io};
 
-use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::{AnyConnection, ConnectOptions, Connection, Executor};
+use sqlx::sqlite::SqliteConnectOptions;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+use crate::files::Files;
+use crate::postgres::{self, Server};
 use crate::secrets::{Key, Vault};
-use crate::sql::{Backend, Pool};
+use crate::sql::Pool;
 use crate::{Error, Feed, Inner, ReplicaId, Result, Store, replicas, schema, writer};
 
 /// `oacp` in the SQLite header's application id.
@@ -44,9 +44,7 @@ impl FromStr for Location {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase()).as_deref() {
-            Some("postgres" | "postgresql") => {
-                text.parse().map(Self::Postgres).map_err(|why| format!("bad URL: {why}"))
-            }
+            Some("postgres" | "postgresql") => postgres::parse_url(text).map(Self::Postgres),
             Some(_) => Err("give the path of an SQLite file, or a postgres:// URL".into()),
             None if text.is_empty() => Err("the path is empty".into()),
             None if text == ":memory:" => Ok(Self::Memory),
@@ -94,7 +92,7 @@ impl Store {
         let lock = if let Location::File(path) = location { Some(claim_file(path)?) } else { None };
         let (writes, reads) = pools(location).await.map_err(explained)?;
         let (id, stop) = (ReplicaId::random(), CancellationToken::new());
-        let feed = Feed::start(location, reads.clone(), stop.clone()).await.map_err(explained)?;
+        let feed = Feed::start(reads.clone(), stop.clone()).await.map_err(explained)?;
         Ok(Self(Arc::new(Inner {
             reads,
             writer: writer::Writer::start(writes, feed.clone(), id),
@@ -113,60 +111,42 @@ impl Store {
         if let Err(error) = replicas::leave(self).await {
             tracing::warn!(%error, "could not hand back this replica's work; it will be taken over shortly");
         }
-        self.0.reads.inner.close().await;
+        self.0.reads.close().await;
         self.0.writer.close().await;
         self.0.lock.lock().take();
     }
 }
 
+/// The pool of the writer, and that of the readers.
 async fn pools(location: &Location) -> Result<(Pool, Pool)> {
-    let (url, writer, reader) = match location {
-        Location::Postgres(url) => (url.clone(), POSTGRES_WRITER, POSTGRES_READER),
-        Location::File(path) => (file_url(path, "mode=rw")?, SQLITE_WRITER, SQLITE_READER),
-        Location::Memory => (Url::parse("sqlite::memory:").expect("a valid URL"), SQLITE_WRITER, SQLITE_READER),
-    };
-    if let Location::Postgres(url) = location {
-        // A pool retries until its timeout, and then hides the cause.
-        let first = async { AnyConnection::connect_with(&options(url)?).await?.close().await };
-        let first = tokio::time::timeout(Duration::from_secs(10), first).await;
-        first.map_err(|_| Error::Unavailable("no answer within 10 s".into()))??;
+    match location {
+        Location::Postgres(url) => {
+            let server = Server::reach(url).await?;
+            let writes = server.pool(1, POSTGRES_WRITER);
+            schema::migrate(&writes, location).await?;
+            Ok((writes, server.pool(8, POSTGRES_READER)))
+        }
+        Location::File(path) => {
+            let writes = Pool::sqlite(file_options(path)?, 1, SQLITE_WRITER);
+            let reads = Pool::sqlite(file_options(path)?, 4, SQLITE_READER);
+            // The writer's settings change the file, so a reader finds out first whether we may.
+            schema::version(&mut reads.acquire().await?, location).await?;
+            schema::migrate(&writes, location).await?;
+            let files = Arc::new(Files::note(path).map_err(|error| unusable(path, &error))?);
+            Ok((writes.watching(files.clone()), reads.watching(files)))
+        }
+        Location::Memory => {
+            let pool = Pool::sqlite("sqlite::memory:".parse()?, 1, SQLITE_WRITER);
+            schema::migrate(&pool, location).await?;
+            Ok((pool.clone(), pool))
+        }
     }
-    let writes = pool(&url, 1, writer)?;
-    let reads = match location {
-        Location::Memory => writes.clone(),
-        Location::File(_) => pool(&url, 4, reader)?,
-        Location::Postgres(_) => pool(&url, 8, reader)?,
-    };
-    if let Location::File(_) = location {
-        // The writer's settings change the file, so a reader finds out first whether we may.
-        schema::version(&mut reads.acquire().await?, location).await?;
-    }
-    schema::migrate(&writes, location).await?;
-    Ok((writes, reads))
 }
 
-fn options(url: &Url) -> sqlx::Result<AnyConnectOptions> {
-    sqlx::any::install_default_drivers();
-    Ok(AnyConnectOptions::from_url(url)?.disable_statement_logging())
-}
-
-pub(crate) fn pool(url: &Url, size: u32, setup: &'static str) -> Result<Pool> {
-    let backend = if url.scheme() == "sqlite" { Backend::Sqlite } else { Backend::Postgres };
-    let inner = AnyPoolOptions::new()
-        .max_connections(size)
-        .acquire_timeout(Duration::from_secs(5))
-        .idle_timeout(None)
-        .max_lifetime(None)
-        .test_before_acquire(backend == Backend::Postgres)
-        .after_connect(move |connection, _| Box::pin(async move { connection.execute(setup).await.map(drop) }))
-        .connect_lazy_with(options(url)?);
-    Ok(Pool { inner, backend })
-}
-
-pub(crate) fn file_url(path: &Path, query: &str) -> Result<Url> {
+pub(crate) fn file_options(path: &Path) -> Result<SqliteConnectOptions> {
+    // SQLite would take a relative path that starts with `file:` for a URI.
     let absolute = std::path::absolute(path).map_err(|error| unusable(path, &error))?;
-    let file = Url::from_file_path(&absolute).map_err(|()| Error::Refused(format!("bad path {}", path.display())))?;
-    Url::parse(&format!("sqlite://{}?{query}", file.path())).map_err(|error| Error::Refused(error.to_string()))
+    Ok(SqliteConnectOptions::new().filename(absolute))
 }
 
 pub(crate) fn unusable(path: &Path, error: &io::Error) -> Error {

@@ -1,105 +1,19 @@
 //! Statements written once, with `?` for parameters, and run on either database.
 
 use std::fmt::Write;
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
-use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::pool::PoolConnection;
-use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Executor, Row as _};
-use tokio::time::timeout;
+use sqlx::any::AnyRow;
+use sqlx::{Any, AssertSqlSafe, Database, Encode, Postgres, Row as _, Sqlite, Type};
 
-use crate::{Error, Result};
+use crate::Result;
+use crate::pool::Link;
+pub(crate) use crate::pool::{Backend, Connection, Pool};
 
-/// sqlx sets neither a read timeout nor TCP keepalive, so it would wait for ever on a host that has vanished.
-const POSTGRES_DEADLINE: Duration = Duration::from_secs(20);
 /// PostgreSQL refuses an index entry above about 2,700 bytes.
 const MAX_KEY_BYTES: usize = 512;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Backend {
-    Sqlite,
-    Postgres,
-}
-
-#[derive(Clone)]
-pub(crate) struct Pool {
-    pub inner: AnyPool,
-    pub backend: Backend,
-}
-
-impl Pool {
-    pub async fn acquire(&self) -> Result<Connection> {
-        let deadline = (self.backend == Backend::Postgres).then_some(POSTGRES_DEADLINE);
-        Ok(Connection { inner: self.inner.acquire().await?, backend: self.backend, deadline, is_lost: false })
-    }
-}
-
-pub(crate) struct Connection {
-    inner: PoolConnection<Any>,
-    pub backend: Backend,
-    /// How long one statement may take.
-    pub deadline: Option<Duration>,
-    is_lost: bool,
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        if self.is_lost {
-            self.inner.close_on_drop();
-        } else if self.backend == Backend::Postgres {
-            // The pool pings a connection that comes back, and that too could wait for ever.
-            tokio::spawn(timeout(POSTGRES_DEADLINE, self.inner.return_to_pool()));
-        }
-    }
-}
-
-impl Connection {
-    /// Runs statements that have no parameters.
-    pub async fn script(&mut self, sql: &'static str) -> Result<()> {
-        self.ask(|connection| connection.execute(sql)).await.map(drop)
-    }
-
-    async fn ask<'a, T, F>(&'a mut self, statement: impl FnOnce(&'a mut AnyConnection) -> F) -> Result<T>
-    where
-        F: Future<Output = sqlx::Result<T>>,
-    {
-        let Some(deadline) = self.deadline else { return Ok(statement(&mut self.inner).await?) };
-        if !self.is_lost
-            && let Ok(outcome) = timeout(deadline, statement(&mut self.inner)).await
-        {
-            return Ok(outcome?);
-        }
-        self.is_lost = true;
-        Err(Error::Unavailable(format!("no answer within {} s", deadline.as_secs())))
-    }
-
-    /// Begins a transaction once every other writer, in any process, has ended its own.
-    pub async fn begin(&mut self) -> Result<()> {
-        self.script(match self.backend {
-            Backend::Sqlite => "BEGIN IMMEDIATE",
-            Backend::Postgres => {
-                "BEGIN ISOLATION LEVEL READ COMMITTED; DO 'BEGIN PERFORM pg_advisory_xact_lock(1868653424); END'"
-            }
-        })
-        .await
-    }
-
-    /// Commits on success, and otherwise rolls back.
-    pub async fn end<T>(&mut self, outcome: Result<T>) -> Result<T> {
-        let outcome = match outcome {
-            Ok(value) => self.script("COMMIT").await.map(|()| value),
-            failure => failure,
-        };
-        // SQLite may have rolled back by itself, and closing its connection would lose a database in memory.
-        if outcome.is_err() && self.script("ROLLBACK").await.is_err() && self.backend == Backend::Postgres {
-            self.is_lost = true;
-        }
-        outcome
-    }
-}
 
 #[derive(Clone, Debug)]
 pub(crate) enum Param {
@@ -152,6 +66,8 @@ pub(crate) struct Query {
     params: Vec<Param>,
 }
 
+type Prepared<D> = sqlx::query::Query<'static, D, <D as Database>::Arguments>;
+
 pub(crate) fn query(text: &str) -> Query {
     Query::default().push(text)
 }
@@ -190,14 +106,25 @@ impl Query {
     }
 
     pub async fn run(self, connection: &mut Connection) -> Result<u64> {
-        let statement = self.prepared(connection.backend);
-        Ok(connection.ask(|connection| statement.execute(connection)).await?.rows_affected())
+        connection
+            .ask(|link| async move {
+                match link {
+                    Link::Sqlite(link) => Ok(self.for_sqlite().execute(&mut **link).await?.rows_affected()),
+                    Link::Postgres(link) => Ok(self.for_postgres().execute(&mut **link).await?.rows_affected()),
+                }
+            })
+            .await
     }
 
     pub async fn rows_in(self, connection: &mut Connection) -> Result<Vec<Row>> {
-        let statement = self.prepared(connection.backend);
-        let rows = connection.ask(|connection| statement.fetch_all(connection)).await?;
-        Ok(rows.into_iter().map(Row).collect())
+        connection
+            .ask(|link| async move {
+                match link {
+                    Link::Sqlite(link) => Row::all(self.for_sqlite().fetch_all(&mut **link).await?),
+                    Link::Postgres(link) => Row::all(self.for_postgres().fetch_all(&mut **link).await?),
+                }
+            })
+            .await
     }
 
     /// Boxed, or every future that might read would be kilobytes larger.
@@ -206,17 +133,27 @@ impl Query {
     }
 
     /// SQLite looks numbered parameters up one by one, which is quadratic in a statement of many rows.
-    fn prepared(self, backend: Backend) -> sqlx::query::Query<'static, Any, AnyArguments> {
-        let text = match backend {
-            Backend::Sqlite => self.text,
-            Backend::Postgres => self.text.split('?').enumerate().fold(String::new(), |mut text, (number, piece)| {
-                if number > 0 {
-                    write!(text, "${number}").expect("a string takes any text");
-                }
-                text + piece
-            }),
-        };
-        self.params.into_iter().fold(sqlx::query(AssertSqlSafe(text)), |query, param| match param {
+    fn for_sqlite(self) -> Prepared<Sqlite> {
+        self.prepared()
+    }
+
+    fn for_postgres(self) -> Prepared<Postgres> {
+        let text = self.text.split('?').enumerate().fold(String::new(), |mut text, (number, piece)| {
+            if number > 0 {
+                write!(text, "${number}").expect("a string takes any text");
+            }
+            text + piece
+        });
+        Self { text, ..self }.prepared()
+    }
+
+    fn prepared<D: Database>(self) -> Prepared<D>
+    where
+        Option<i64>: Encode<'static, D> + Type<D>,
+        Option<String>: Encode<'static, D> + Type<D>,
+        String: Encode<'static, D> + Type<D>,
+    {
+        self.params.into_iter().fold(sqlx::query(AssertSqlSafe(self.text)), |query, param| match param {
             Param::Int(number) => query.bind(number),
             // sqlx copies a text that is inside an `Option`.
             Param::Text(Some(text)) => query.bind(text),
@@ -248,6 +185,13 @@ pub(crate) async fn run_rows(
 pub(crate) struct Row(AnyRow);
 
 impl Row {
+    fn all<R>(rows: Vec<R>) -> sqlx::Result<Vec<Self>>
+    where
+        AnyRow: for<'a> TryFrom<&'a R, Error = sqlx::Error>,
+    {
+        rows.into_iter().map(|row| AnyRow::try_from(&row).map(Self)).collect()
+    }
+
     pub fn get<'a, T: sqlx::Decode<'a, Any> + sqlx::Type<Any>>(&'a self, column: usize) -> Result<T> {
         Ok(self.0.try_get(column)?)
     }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use crate::open::{FileKind, file_kind, file_url, pool, unusable};
+use crate::open::{FileKind, file_kind, file_options, unusable};
 use crate::secrets::KeyCheck;
 use crate::sql::{Connection, Pool, number, query, run_rows};
 use crate::{Document, Error, Location, Result, Store, legacy, schema};
@@ -23,7 +23,7 @@ pub struct OurFile(Pool);
 impl ImportFile {
     pub async fn open(path: &Path) -> Result<Self> {
         let kind = file_kind(path, File::open(path).map_err(|error| unusable(path, &error))?)?;
-        let pool = pool(&file_url(path, "mode=ro")?, 1, "")?;
+        let pool = Pool::sqlite(file_options(path)?.read_only(true), 1, "");
         match kind {
             FileKind::Empty => Err(Error::Refused(format!("{} is empty", path.display()))),
             FileKind::OtherSqlite => Ok(Self::Python(legacy::Database::open(pool, path).await?)),

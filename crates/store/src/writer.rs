@@ -46,7 +46,7 @@ impl Writer {
     }
 
     pub async fn close(&self) {
-        self.pool.inner.close().await;
+        self.pool.close().await;
     }
 
     async fn ask<T>(&self, job: impl FnOnce(oneshot::Sender<Result<T>>) -> Job) -> Result<T> {
@@ -145,6 +145,8 @@ impl Committer {
         if let Some(batch) = batch {
             self.feed.publish(batch);
         }
+        // A commit to a file that was deleted meanwhile is not on disk.
+        self.pool.check_files()?;
         Ok(outcomes)
     }
 

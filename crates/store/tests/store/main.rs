@@ -6,6 +6,7 @@ mod agents;
 mod deliveries;
 mod documents;
 mod feed;
+mod files;
 mod fixtures;
 mod lists;
 mod opening;

@@ -110,3 +110,28 @@ async fn the_writer_pins_durable_commits_to_its_session() {
     database.run(refuse_unless_pinned).await;
     store.put(note("n")).await.unwrap();
 }
+
+#[tokio::test]
+async fn a_url_that_cannot_be_kept_to_is_refused_by_name_and_without_its_password() {
+    for (query, why) in [
+        ("sslmod=verify-full", "unknown parameter sslmod"),
+        ("pasword=hunter2", "unknown parameter pasword"),
+        ("sslmode=verify_full", "sslmode can only be"),
+        ("ssl=1", "ssl can only be true"),
+        ("ssl=true&sslmode=disable", "contradicts"),
+        ("channel_binding=require", "channel_binding can only be"),
+        ("require_auth=scram-sha-256", "require_auth is not supported"),
+        ("sslpassword=hunter2", "sslpassword is not supported"),
+        ("sslmode=require&sslrootcert=system", "needs sslmode=verify-full"),
+        ("sslmode=require&sslrootcert=/missing.pem", "cannot read sslrootcert /missing.pem"),
+        ("sslmode=verify-ca", "needs sslrootcert"),
+        ("connect_timeout=soon", "bad connect_timeout"),
+        ("host=a,b", "several hosts"),
+        ("password=a&hunter2", "name=value"),
+        ("password=a#hunter2&sslmode=require", "%23"),
+    ] {
+        let location = format!("postgres://ada:hunter2@127.0.0.1:1/oacp?{query}").parse().unwrap();
+        let said = refusal(Store::open(&location, Key::ephemeral()).await);
+        assert!(said.contains(why) && !said.contains("hunter2"), "{query}: {said}");
+    }
+}

@@ -1,63 +1,11 @@
-//! PostgreSQL restarting, failing for a moment, and falling silent.
-
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+//! PostgreSQL restarting, failing for a moment, and falling silent; and an SQLite file that is deleted.
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
+use super::cluster::{Cluster, served_from};
 use super::load::Load;
 use super::*;
-
-const NOBODY: u32 = 65534;
-
-/// A PostgreSQL server that is this test's to stop.
-struct Cluster {
-    process: Process,
-    home: Setup,
-}
-
-fn program(home: &Setup, name: &str) -> Command {
-    // Debian keeps the server's programs off the PATH.
-    let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-    let installed = versions.map(|version| version.path().join("bin").join(name)).filter(|path| path.exists()).max();
-    let mut command = Command::new(installed.unwrap_or_else(|| name.into()));
-    command.current_dir(home.path("")).args(["-D", "data"]);
-    // PostgreSQL does not run as root.
-    if rustix::process::geteuid().is_root() {
-        command.uid(NOBODY).gid(NOBODY);
-    }
-    command
-}
-
-impl Cluster {
-    async fn new() -> Self {
-        let home = Setup::new();
-        std::fs::set_permissions(home.path(""), PermissionsExt::from_mode(0o777)).unwrap();
-        let mut initdb = program(&home, "initdb");
-        initdb.args(["--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C"]);
-        Process::spawn(initdb).finish().await.ok();
-        Self { process: Self::launch(&home).await, home }
-    }
-
-    async fn launch(home: &Setup) -> Process {
-        let mut postgres = program(home, "postgres");
-        postgres.args(["-h", "127.0.0.1", "-k", "", "-p", &home.port.number.to_string()]);
-        let process = Process::spawn(postgres);
-        until("PostgreSQL to start", async || process.stderr().contains("ready to accept connections")).await;
-        process
-    }
-
-    async fn stop(&mut self, signal: Signal) {
-        self.process.signal(signal);
-        self.process.finish().await;
-    }
-}
-
-fn served_from(url: &str) -> Setup {
-    publishing().sqlite().env("OACP_DB_PATH", url).env("OACP_SECRET_KEY", KEY).env("OACP_PANEL_TOKEN", "operator")
-}
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL's initdb and postgres"]
@@ -168,4 +116,17 @@ async fn an_agents_id_that_is_too_long_for_an_index_does_not_strand_its_task() {
     let (approval, answer) = ask_to_delegate(&oacp).await;
     oacp.panel().post(&format!("/approvals/{}", approval["id"].str()), json!({"approve": true})).await.is(200);
     assert_has(answer.await.unwrap().text(), "kept");
+}
+
+#[tokio::test]
+async fn a_server_whose_file_is_deleted_acknowledges_and_sends_nothing() {
+    let mock = Mock::echo();
+    let oacp = Setup::new().sqlite().start().await;
+    let agent = oacp.add(&mock.at("")).await;
+    std::fs::remove_file(oacp.path("oacp.db")).unwrap();
+    oacp.panel().post(&agent_path(&agent, "/tasks"), json!({"text": "hi"})).await.is(503);
+    oacp.anonymous().get("/readyz").await.is(503);
+    oacp.anonymous().get("/healthz").await.is(200);
+    until("the log to name the cause", async || oacp.process.stderr().contains("oacp.db was deleted")).await;
+    assert!(mock.seen("SendMessage").is_empty());
 }
