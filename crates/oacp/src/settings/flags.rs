@@ -70,6 +70,7 @@ impl ConfigFlag {
 pub struct DatabaseFlags {
     /// SQLite file, or a postgres:// URL
     #[arg(long, env = "OACP_DB_PATH", default_value = "oacp.db", hide_env_values = true)]
+    #[arg(value_parser = super::database::LocationParser)]
     pub db: Location,
 }
 

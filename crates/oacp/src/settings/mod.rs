@@ -2,6 +2,7 @@
 
 mod agents;
 mod config;
+mod database;
 mod exposure;
 pub mod file;
 mod flags;

@@ -1,6 +1,8 @@
 //! What a deployment relies on: replicas, faults, stopping, data, and seeing what goes on.
 
 mod alerts;
+mod cluster;
+mod connecting;
 mod crashes;
 mod data;
 #[cfg(target_os = "linux")]
