@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use oacp_egress::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, RETRY_AFTER};
+use oacp_egress::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName};
 use oacp_egress::{Egress, Method, Policy, Request};
 use oacp_protocol::json::{Value, object};
 use oacp_protocol::text::excerpt;
@@ -156,10 +156,8 @@ impl Registration {
         let exchange = async {
             // The operator typed this address, so it may be a private one.
             let response = self.egress.send(&request, &Policy::relaxed()).await?;
-            let seconds =
-                response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
-            let (status, retry_after) =
-                (response.status().as_u16(), seconds.map(|seconds| Duration::from_secs(seconds.min(3600))));
+            let status = response.status().as_u16();
+            let retry_after = oacp_egress::retry_after(response.headers());
             Ok(Answer { status, retry_after, body: response.bytes(4 << 20).await? })
         };
         timeout(REQUEST_TIMEOUT, exchange)

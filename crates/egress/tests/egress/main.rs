@@ -6,5 +6,6 @@ mod bodies;
 mod names;
 mod policies;
 mod redirects;
+mod retries;
 mod server;
 mod tls;
