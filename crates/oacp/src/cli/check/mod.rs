@@ -31,7 +31,7 @@ pub struct Check {
     /// Also run this as a task over each interface and capability
     #[arg(long, value_name = "TEXT")]
     send: Option<String>,
-    /// Fail on any finding, not just on faults
+    /// Also fail on any finding, and when every endpoint was skipped
     #[arg(long)]
     strict: bool,
     #[command(flatten)]

@@ -14,7 +14,7 @@ use crate::cli::terminal::counted;
 pub enum Verdict {
     Ok,
     Skipped,
-    /// The agent does not do what its card says.
+    /// The agent does not do what its card says, or a strict check could not tell.
     Fault,
 }
 
@@ -52,8 +52,16 @@ impl Report {
         self.checks.iter().filter(|step| step.verdict == verdict).count()
     }
 
+    /// The first check is the card's.
+    fn checked_only_the_card(&self) -> bool {
+        self.count(Verdict::Ok) == 1 && self.count(Verdict::Fault) == 0
+    }
+
     /// Settles whether the agent passes.
     pub fn conclude(&mut self, strict: bool) -> bool {
+        if strict && self.checked_only_the_card() {
+            self.add("endpoints", Verdict::Fault, "every one was skipped, and --strict needs one that can be tried");
+        }
         self.ok = self.count(Verdict::Fault) == 0 && (!strict || self.findings.is_empty());
         self.ok
     }
@@ -76,11 +84,12 @@ impl fmt::Display for Report {
         }
         let (faults, findings) = (self.count(Verdict::Fault), self.findings.iter().count());
         let tally = format!("{}, {}", counted(faults, "fault"), counted(findings, "finding"));
-        let outcome = match self.count(Verdict::Ok) {
-            _ if !self.ok => "Failed",
-            // The first check is the card's.
-            1 => "Only the card was checked",
-            _ => "Passed",
+        let outcome = if !self.ok {
+            "Failed"
+        } else if self.checked_only_the_card() {
+            "Only the card was checked"
+        } else {
+            "Passed"
         };
         write!(f, "\n{outcome}: {tally}")?;
         let skipped = self.checks.iter().filter(|step| step.verdict == Verdict::Skipped);

@@ -73,5 +73,10 @@ async fn declared_credentials_are_asked_for_and_then_used() {
         .iter()
         .for_each(|words| assert_has(&said, words));
     assert_lacks(&said, "Passed");
+    let strict = check(&mock, &["--strict", "-o", "json"]).await.exits(1).stdout;
+    assert_eq!(strict.parse::<Value>().unwrap()["ok"], false);
+    assert_has(strict, "every one was skipped");
+    assert_has(check(&mock, &["--strict"]).await.exits(1).stdout, "every one was skipped");
+    assert_has(check(&mock, &["--strict", "--header", "X-Key: k"]).await.ok(), "Passed");
     assert_has(check(&mock, &["--header", "X-Key: k", "--send", "hi"]).await.ok(), "completed: fine");
 }
