@@ -12,3 +12,4 @@ pub use config::Config;
 pub use exposure::{Exposure, Listeners, reachable};
 pub use flags::{ConfigFlag, DatabaseFlags, LogFlags, LogFormat, ServeFlags, TrustFlags, base_url, seconds};
 pub use oacp_gateway::read_text;
+pub use source::nearest;

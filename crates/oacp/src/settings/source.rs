@@ -24,7 +24,7 @@ pub(super) fn unknown<'a>(key: String, what: &str, name: &str, known: impl Itera
     problem(key, format!("there is no {what} named {name:?}{hint}"))
 }
 
-fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let name = oacp_protocol::text::clip(name, 100).to_lowercase();
     known.min_by_key(|known| strsim::damerau_levenshtein(&name, known))
 }
