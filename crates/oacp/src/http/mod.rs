@@ -12,6 +12,7 @@ pub mod mcp;
 mod openapi;
 mod output;
 mod panel;
+mod parameters;
 pub mod schemas;
 pub mod shapes;
 mod tokens;
@@ -33,23 +34,23 @@ use crate::server::App;
 type Shared = axum::extract::State<Arc<App>>;
 type Routes = OpenApiRouter<Arc<App>>;
 
+const PANEL: &str = "/api/panel";
+
 /// Everything that the main listener serves.
 pub fn main_routes(app: &Arc<App>) -> Router {
     let behind = |door: Door, routes: Routes| match app.tokens.is_locked(door) {
         true => routes.route_layer(from_fn_with_state((app.clone(), door), tokens::require)),
         false => routes,
     };
-    let panel = panel::routes().route_layer(from_fn_with_state(app.clone(), audit::record_changes));
+    let panel = parameters::only_described(PANEL, panel::routes());
+    let panel = panel.route_layer(from_fn_with_state(app.clone(), audit::record_changes));
     let (router, description) = Routes::new()
         .routes(routes!(health::healthz))
         .routes(routes!(health::readyz))
         .routes(routes!(adp::registry_card))
         .routes(routes!(panel::sign_in::sign_in))
         .merge(behind(Door::Registry, adp::routes().routes(routes!(ai_catalog::ai_catalog))))
-        .merge(behind(
-            Door::Panel,
-            Routes::new().nest("/api/panel", panel).route("/api/panel/{*rest}", any(error::no_route)),
-        ))
+        .merge(behind(Door::Panel, Routes::new().nest(PANEL, panel).route("/api/panel/{*rest}", any(error::no_route))))
         .merge(behind(Door::Metrics, Routes::new().routes(routes!(health::metrics))))
         .merge(behind(Door::Mcp, Routes::new().route_service("/mcp", mcp::service(app.clone()))))
         .split_for_parts();

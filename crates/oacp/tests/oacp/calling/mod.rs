@@ -10,6 +10,7 @@ mod events;
 mod flags;
 mod following;
 mod ledger;
+mod parameters;
 mod probing;
 mod quirks;
 mod registry;
