@@ -4,39 +4,28 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use oacp_egress::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName};
-use oacp_egress::{Method, Policy, Redirects, Request};
+use oacp_egress::{Method, Policy, Redirects, Request, retry_after};
 use oacp_ledger::HookTarget;
-use oacp_protocol::{Dialect, Json, PushConfig, Timestamp};
-use oacp_store::secrets::{ExposeSecret, Sealed};
-use oacp_store::{Change, Delivery, Result, Store};
-use serde::{Deserialize, Serialize};
+use oacp_protocol::{Dialect, PushConfig, Timestamp};
+use oacp_store::{Change, Delivery, Result};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use url::Url;
 
-use crate::Gateway;
 use crate::service::{Scope, open_hook};
+use crate::{Gateway, Settings};
 
 const QUEUES_AT_ONCE: usize = 256;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_PAUSE: Duration = Duration::from_secs(900);
 /// About four hours of trying.
 const MAX_ATTEMPTS: i64 = 25;
+/// A delivery that has waited this long behind one that is given up gets a single try, so that a dead URL's queue drains.
+const STALE_AFTER: Duration = Duration::from_secs(3 * 3600);
 
-/// Where an alert goes. The URL of a chat tool's hook is itself a secret.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct AlertTarget(Sealed);
-
-impl AlertTarget {
-    const PURPOSE: &str = "alert";
-
-    pub async fn new(store: &Store, url: &str) -> Result<Self> {
-        store.seal(Self::PURPOSE, url).await.map(Self)
-    }
-
-    pub fn delivery(&self, queue: &str, body: Json) -> Delivery {
-        Delivery::new(format!("alert {queue}"), Json::of(self), body.into_string())
-    }
+struct Failure {
+    why: String,
+    retry_after: Duration,
 }
 
 /// The headers with which a webhook proves itself.
@@ -56,7 +45,7 @@ impl Gateway {
             let (queues, now) = (store.delivery_queues().await.unwrap_or_default(), Timestamp::now());
             metrics::gauge!("oacp_deliveries_waiting").set(queues.iter().map(|queue| queue.length as f64).sum::<f64>());
             let mut pause = Duration::from_secs(5);
-            for head in queues.into_iter().filter(|head| store.is_my_share(&head.queue)) {
+            for head in queues.into_iter().filter(|head| self.delivers(&head.queue, &self.publication().settings)) {
                 if head.due_at > now {
                     pause = pause.min(head.due_at.since(now));
                 } else if busy.len() < QUEUES_AT_ONCE && !busy.values().any(|queue| *queue == head.queue) {
@@ -77,6 +66,11 @@ impl Gateway {
         }
     }
 
+    /// A replica that joins takes a share of the queues, and a reload may take a URL away: busy ones too.
+    fn delivers(&self, queue: &str, settings: &Settings) -> bool {
+        self.store().is_my_share(queue) && !settings.alerts.is_orphan(queue)
+    }
+
     async fn drain(self, queue: String) {
         if let Err(error) = self.deliver_in_order(&queue).await {
             tracing::warn!(%error, "could not work through a delivery queue");
@@ -86,60 +80,76 @@ impl Gateway {
 
     async fn deliver_in_order(&self, queue: &str) -> Result<()> {
         let store = self.store();
-        // A replica that joins takes a share of the queues, busy ones too.
-        while store.is_my_share(queue)
-            && let Some(delivery) = store.next_delivery(queue).await?
-        {
-            let Some((request, policy)) = self.request_for(&delivery).await? else {
-                return store.drop_deliveries(queue).await;
-            };
-            let failure = match timeout(REQUEST_TIMEOUT, self.0.egress.send(&request, &policy)).await {
-                Ok(Ok(response)) if response.status().is_success() => {
-                    store.finish_delivery(&delivery).await?;
-                    continue;
-                }
-                Ok(Ok(response)) => format!("HTTP {}", response.status().as_u16()),
-                Ok(Err(error)) => error.to_string(),
-                Err(_) => "no answer in time".to_owned(),
-            };
-            let host = request.url.host_str();
-            if delivery.attempts + 1 >= MAX_ATTEMPTS {
-                tracing::warn!(host, failure, "giving up on a webhook, and on what waits behind it");
-                return store.drop_deliveries(queue).await;
+        while let Some(delivery) = store.next_delivery(queue).await? {
+            let settings = &self.publication().settings;
+            if !self.delivers(queue, settings) {
+                break;
             }
-            tracing::info!(host, failure, "a webhook failed, and will be tried again");
-            let pause = Duration::from_secs(1 << delivery.attempts.clamp(0, 20)).min(LONGEST_PAUSE);
-            return store.postpone_delivery(&delivery, Timestamp::now() + pause).await;
+            let Some((request, policy)) = self.request_for(&delivery, settings).await? else {
+                store.finish_delivery(&delivery).await?;
+                continue;
+            };
+            match self.attempt(&request, &policy).await {
+                Ok(()) => store.finish_delivery(&delivery).await?,
+                Err(failure) => return self.note_failure(&delivery, &request.url, failure).await,
+            }
         }
         Ok(())
     }
 
-    /// The request for a delivery, or nothing if it must no longer be made.
-    async fn request_for(&self, delivery: &Delivery) -> Result<Option<(Request, Policy)>> {
-        let (store, settings) = (self.store(), &self.publication().settings);
-        let (url, credentials, media_type, policy) = if delivery.queue.starts_with(Delivery::HOOK_PREFIX) {
-            let HookTarget { task_id, scope, hook } = serde_json::from_str(delivery.target.get())?;
-            let is_welcome = self.allowed(&Scope::parse(scope.as_deref())).await?.is_some();
-            let Some(config) = open_hook(store, &task_id, &hook).ok().filter(|_| is_welcome) else { return Ok(None) };
-            let media_type = if hook.dialect == Dialect::V1 { "application/a2a+json" } else { "application/json" };
-            (
-                Url::parse(&config.url).ok(),
-                credentials(&config).unwrap_or_default(),
-                media_type,
-                &settings.webhook_policy,
-            )
-        } else {
-            let AlertTarget(sealed) = serde_json::from_str(delivery.target.get())?;
-            let url =
-                store.key().unseal(AlertTarget::PURPOSE, &sealed).ok().and_then(|url| url.expose_secret().parse().ok());
-            (url, HeaderMap::new(), "application/json", &settings.alert_policy)
-        };
-        let request = url.map(|url| Request {
-            credentials,
-            body: delivery.body.clone().into(),
-            redirects: Redirects::Refuse,
-            ..Request::new(Method::POST, url)
-        });
-        Ok(request.map(|request| (request.header(CONTENT_TYPE, media_type), policy.clone())))
+    async fn attempt(&self, request: &Request, policy: &Policy) -> Result<(), Failure> {
+        let unanswered = |why| Failure { why, retry_after: Duration::ZERO };
+        match timeout(REQUEST_TIMEOUT, self.0.egress.send(request, policy)).await {
+            Ok(Ok(response)) if response.status().is_success() => Ok(()),
+            Ok(Ok(response)) => Err(Failure {
+                why: format!("HTTP {}", response.status().as_u16()),
+                retry_after: retry_after(response.headers()).unwrap_or_default(),
+            }),
+            Ok(Err(error)) => Err(unanswered(error.to_string())),
+            Err(_) => Err(unanswered("no answer in time".to_owned())),
+        }
     }
+
+    async fn note_failure(&self, delivery: &Delivery, url: &Url, failure: Failure) -> Result<()> {
+        let host = url.host_str();
+        let now = Timestamp::now();
+        if delivery.attempts + 1 >= MAX_ATTEMPTS {
+            tracing::warn!(host, failure = failure.why, "giving up on one delivery to a webhook");
+            return self.store().give_up_delivery(delivery, now + failure.retry_after, now - STALE_AFTER).await;
+        }
+        tracing::info!(host, failure = failure.why, "a webhook failed, and will be tried again");
+        let backoff = Duration::from_secs(1 << delivery.attempts.clamp(0, 20)).min(LONGEST_PAUSE);
+        self.store().postpone_delivery(delivery, now + backoff.max(failure.retry_after)).await
+    }
+
+    /// The request for a delivery, or nothing if it must no longer be made.
+    async fn request_for(&self, delivery: &Delivery, settings: &Settings) -> Result<Option<(Request, Policy)>> {
+        if delivery.queue.starts_with(Delivery::HOOK_PREFIX) {
+            let request = self.hook_request(delivery).await?;
+            if request.is_none() {
+                // What holds for one event holds for all that the webhook waits for.
+                self.store().drop_deliveries(&delivery.queue).await?;
+            }
+            return Ok(request.map(|request| (request, settings.webhook_policy.clone())));
+        }
+        let request = settings.alerts.post(delivery).map(|alert| post(alert.url, alert.body, "application/json"));
+        Ok(request.map(|request| (request, settings.alerts.policy.clone())))
+    }
+
+    async fn hook_request(&self, delivery: &Delivery) -> Result<Option<Request>> {
+        let HookTarget { task_id, scope, hook } = serde_json::from_str(delivery.target.get())?;
+        let is_welcome = self.allowed(&Scope::parse(scope.as_deref())).await?.is_some();
+        let Some(config) = open_hook(self.store(), &task_id, &hook).ok().filter(|_| is_welcome) else {
+            return Ok(None);
+        };
+        let media_type = if hook.dialect == Dialect::V1 { "application/a2a+json" } else { "application/json" };
+        let credentials = credentials(&config).unwrap_or_default();
+        let url = Url::parse(&config.url).ok();
+        Ok(url.map(|url| Request { credentials, ..post(url, delivery.body.clone(), media_type) }))
+    }
+}
+
+fn post(url: Url, body: String, media_type: &'static str) -> Request {
+    let request = Request { body: body.into(), redirects: Redirects::Refuse, ..Request::new(Method::POST, url) };
+    request.header(CONTENT_TYPE, media_type)
 }

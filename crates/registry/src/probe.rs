@@ -6,7 +6,7 @@ use oacp_protocol::card::Document;
 use oacp_store::Tx;
 
 use crate::register::has_room;
-use crate::{Agent, CardUrl, Entry, Notice, Registry, Result, history};
+use crate::{Agent, CardUrl, Entry, Registry, Result, history, notice};
 
 /// A probe that is done but not yet recorded.
 pub(crate) struct Attempt {
@@ -53,30 +53,25 @@ impl Registry {
 
     pub(crate) async fn record_attempt(&self, agent: &Agent, attempt: Attempt) -> Result<()> {
         let (id, name) = (agent.entry.id.clone(), agent.name().to_owned());
-        let notices = self.0.store.write(|tx| Box::pin(record(tx, id, name, attempt))).await?;
-        notices.into_iter().for_each(|notice| self.notify(notice));
+        self.0.store.write(|tx| Box::pin(record(tx, id, name, attempt))).await?;
         self.catch_up().await
     }
 }
 
-async fn record(tx: &mut Tx, id: String, name: String, attempt: Attempt) -> oacp_store::Result<Vec<Notice>> {
+async fn record(tx: &mut Tx, id: String, name: String, attempt: Attempt) -> oacp_store::Result<()> {
     // A probe that another overtook may hold an older card.
     let entry = tx.agent::<Entry>(&id).await?.filter(|entry| !overtaken(entry, attempt.started));
-    let Some(mut entry) = entry else { return Ok(Vec::new()) };
+    let Some(mut entry) = entry else { return Ok(()) };
     let (now, was_down, old_failures) = (Timestamp::now(), entry.is_down(), entry.failures);
     entry.probed(attempt.started, now, attempt.outcome.as_ref().err().cloned());
-    let mut notices = Vec::new();
     if let Ok(Some(fetched)) = attempt.outcome {
         entry.etag = fetched.etag;
         entry.clearance.public |= fetched.public;
         if fetched.body.hash != entry.card_hash {
-            if entry.managed {
-                let breaking = history::record(tx, &entry, &fetched.body).await?;
-                notices.extend(breaking.map(|summary| Notice::BreakingChange {
-                    id: id.clone(),
-                    name: name.clone(),
-                    summary,
-                }));
+            if entry.managed
+                && let Some(summary) = history::record(tx, &entry, &fetched.body).await?
+            {
+                notice::breaking_change(tx, &entry, &name, &summary).await?;
             }
             tx.put_card(&id, &fetched.body.text).await?;
             entry.prev_hash = Some(std::mem::replace(&mut entry.card_hash, fetched.body.hash));
@@ -85,14 +80,10 @@ async fn record(tx: &mut Tx, id: String, name: String, attempt: Attempt) -> oacp
     }
     let quiet = entry.failures == old_failures && entry.changed_at != Some(now);
     tx.put_agent(&id, &entry.host, &entry, quiet).await?;
-    match (was_down, entry.is_down()) {
-        (false, true) if entry.managed => {
-            notices.push(Notice::Down { id, name, reason: entry.last_error.unwrap_or_default() })
-        }
-        (true, false) if entry.managed => notices.push(Notice::Recovered { id, name }),
-        _ => {}
+    if entry.managed && entry.is_down() != was_down {
+        notice::health_changed(tx, &entry, &name).await?;
     }
-    Ok(notices)
+    Ok(())
 }
 
 /// Whether a probe that began later has been recorded. One from the future only shows that a clock was wrong.

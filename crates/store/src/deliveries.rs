@@ -2,8 +2,10 @@
 
 use oacp_protocol::{Json, Timestamp};
 
-use crate::sql::{query, run_rows};
-use crate::{Change, Result, Store, Tx, next_seq};
+use crate::sql::{Row, query, run_rows};
+use crate::{Change, Result, Store, Tx, next_seq, seq_at};
+
+const IN_ORDER: &str = "SELECT seq, attempts, target, body FROM deliveries WHERE queue = ? ORDER BY seq";
 
 /// One request to be made.
 #[derive(Clone, Debug)]
@@ -19,6 +21,7 @@ pub struct Delivery {
 
 impl Delivery {
     pub const HOOK_PREFIX: &str = "hook ";
+    pub const ALERT_PREFIX: &str = "alert ";
 
     /// The queue of one of a task's webhooks. It is deleted with the task.
     pub fn hook_queue(task_id: &str, hook_id: &str) -> String {
@@ -27,6 +30,20 @@ impl Delivery {
 
     pub fn new(queue: String, target: Json, body: String) -> Self {
         Self { queue, seq: next_seq(), attempts: 0, target, body }
+    }
+
+    pub fn was_queued_before(&self, time: Timestamp) -> bool {
+        self.seq < seq_at(time)
+    }
+
+    fn read(queue: &str, row: &Row) -> Result<Self> {
+        Ok(Self {
+            queue: queue.into(),
+            seq: row.int(0)?,
+            attempts: row.int(1)?,
+            target: row.json(2)?,
+            body: row.text(3)?,
+        })
     }
 }
 
@@ -49,20 +66,41 @@ impl Store {
     }
 
     pub async fn next_delivery(&self, queue: &str) -> Result<Option<Delivery>> {
-        let first = query("SELECT seq, attempts, target, body FROM deliveries WHERE queue = ? ORDER BY seq LIMIT 1");
-        let Some(row) = first.bind(queue).rows(&self.0.reads).await?.pop() else { return Ok(None) };
-        Ok(Some(Delivery {
-            queue: queue.into(),
-            seq: row.int(0)?,
-            attempts: row.int(1)?,
-            target: row.json(2)?,
-            body: row.text(3)?,
-        }))
+        let first = query(IN_ORDER).push(" LIMIT 1").bind(queue).rows(&self.0.reads).await?.pop();
+        first.map(|row| Delivery::read(queue, &row)).transpose()
     }
 
     pub async fn finish_delivery(&self, delivery: &Delivery) -> Result<()> {
-        let delete = query("DELETE FROM deliveries WHERE queue = ? AND seq = ?");
-        self.execute(delete.bind(delivery.queue.as_str()).bind(delivery.seq)).await.map(drop)
+        let delivery = delivery.clone();
+        self.write(|tx| Box::pin(async move { tx.delete_delivery(&delivery).await })).await
+    }
+
+    /// Drops a delivery that failed, unless it was redirected meanwhile, and has the next one wait until `resume_at`.
+    /// If that one was queued before `stale_before`, it takes over the count of attempts.
+    pub async fn give_up_delivery(
+        &self,
+        failed: &Delivery,
+        resume_at: Timestamp,
+        stale_before: Timestamp,
+    ) -> Result<()> {
+        let queue = failed.queue.as_str();
+        let delete = query("DELETE FROM deliveries WHERE queue = ? AND seq = ? AND target = ?");
+        let delete = delete.bind(queue).bind(failed.seq).bind(failed.target.get());
+        let pass_on = query(
+            "UPDATE deliveries SET due_at = ?, attempts = CASE WHEN seq < ? THEN ? ELSE attempts END
+             WHERE queue = ? AND seq = (SELECT MIN(seq) FROM deliveries WHERE queue = ?)",
+        );
+        let pass_on =
+            pass_on.bind(resume_at.0).bind(seq_at(stale_before)).bind(failed.attempts).bind(queue).bind(queue);
+        self.write(|tx| {
+            Box::pin(async move {
+                if delete.run(&mut tx.connection).await? > 0 {
+                    pass_on.run(&mut tx.connection).await?;
+                }
+                Ok(())
+            })
+        })
+        .await
     }
 
     /// A delivery that was redirected meanwhile stays due.
@@ -78,6 +116,31 @@ impl Store {
 }
 
 impl Tx {
+    pub async fn deliveries(&mut self, queue: &str) -> Result<Vec<Delivery>> {
+        let rows = query(IN_ORDER).bind(queue).rows_in(&mut self.connection).await?;
+        rows.iter().map(|row| Delivery::read(queue, row)).collect()
+    }
+
+    pub async fn delete_delivery(&mut self, delivery: &Delivery) -> Result<()> {
+        let delete = query("DELETE FROM deliveries WHERE queue = ? AND seq = ?");
+        delete.bind(delivery.queue.as_str()).bind(delivery.seq).run(&mut self.connection).await.map(drop)
+    }
+
+    /// Changes the target of one delivery, if it still waits, and not when it is due.
+    pub async fn retarget_delivery(&mut self, queue: &str, seq: i64, target: &Json) -> Result<()> {
+        let update = query("UPDATE deliveries SET target = ? WHERE queue = ? AND seq = ?");
+        update.bind(target.get()).bind(queue).bind(seq).run(&mut self.connection).await.map(drop)
+    }
+
+    /// Keeps a queue's newest `keep` deliveries and the one that is postponed, and gives how many went.
+    pub async fn trim_deliveries(&mut self, queue: &str, keep: u16) -> Result<u64> {
+        let delete = query(
+            "DELETE FROM deliveries WHERE queue = ? AND due_at = 0
+             AND seq <= (SELECT seq FROM deliveries WHERE queue = ? ORDER BY seq DESC LIMIT 1 OFFSET ?)",
+        );
+        delete.bind(queue).bind(queue).bind(i64::from(keep)).run(&mut self.connection).await
+    }
+
     /// Sends what waits in a queue to another target, starting now.
     pub(crate) async fn redirect_deliveries(&mut self, queue: &str, target: &Json) -> Result<()> {
         let update = query("UPDATE deliveries SET target = ?, attempts = 0, due_at = 0 WHERE queue = ?");

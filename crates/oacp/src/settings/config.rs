@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use oacp_agents::settings::{ClientSettings, Peer, RiskProfile};
+use oacp_gateway::AlertTarget;
 use oacp_protocol::Dialect;
 use oacp_registry::SourceInput;
 use oacp_store::secrets::{ExposeSecret, SecretString, TokenHash};
 use url::Url;
 
 use super::agents::{self, Plan};
-use super::file::{AlertEvent, File};
+use super::file::File;
 use super::source::{ConfigText, Problem, problem, unknown};
 use super::{ConfigFlag, base_url, read_text};
 
@@ -29,8 +30,7 @@ pub struct Config {
     pub announce_to: Vec<Url>,
     pub announce_token: Option<SecretString>,
     pub sources: Vec<SourceInput>,
-    /// A chat tool's webhook URL is its password.
-    pub alerts: Vec<(SecretString, Option<Vec<AlertEvent>>)>,
+    pub alerts: Vec<AlertTarget>,
     pub mcp_risk: RiskProfile,
 }
 
@@ -99,7 +99,7 @@ impl Config {
             sources: each("sources", &file.sources, source)?,
             alerts: each("alerts", &file.alerts, |alert| {
                 let url = Url::parse(alert.url.resolve()?.expose_secret()).map_err(|why| format!("bad url: {why}"))?;
-                Ok((url.as_str().into(), alert.events.clone()))
+                Ok(AlertTarget::new(&url, alert.events.clone(), alert.format))
             })?,
             mcp_risk: agents::risk(&file, "mcp", file.mcp.risk_profile.as_deref())?,
             path: None,

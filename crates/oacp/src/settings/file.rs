@@ -9,9 +9,10 @@ use oacp_agents::Secret;
 use oacp_agents::runners::Protocol;
 use oacp_agents::settings::{ClientSettings, McpServer, Provider, ProviderKind, RiskProfile, Seconds};
 use oacp_egress::HostRule;
-use oacp_gateway::{Bundle, IdentitySource};
+use oacp_gateway::{AlertFormat, Bundle, IdentitySource};
 use oacp_registry::SourceInput;
-use serde::{Deserialize, Serialize};
+use oacp_store::AlertEvent;
+use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -114,15 +115,6 @@ pub struct Alert {
     pub url: Secret,
     /// Absent means all.
     pub events: Option<Vec<AlertEvent>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AlertEvent {
-    AgentDown,
-    AgentRecovered,
-    BreakingChange,
-    SourceFailing,
-    InputRequired,
-    ApprovalWaiting,
+    /// Absent means the one that the URL suggests.
+    pub format: Option<AlertFormat>,
 }

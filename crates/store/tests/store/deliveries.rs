@@ -41,3 +41,17 @@ async fn deliveries_commit_with_their_task_or_not_at_all() {
     assert_eq!(store.write_task(write("lost")).await, Err(Error::Conflict));
     assert_eq!(queues(&store).await, [("kept".into(), 0, 1)]);
 }
+
+#[tokio::test]
+async fn trimming_keeps_the_newest_and_the_one_being_tried() {
+    let (store, _database) = store().await;
+    let all = Vec::from(["tried", "dropped", "newer", "newest"].map(|body| delivery("q", body)));
+    let tried = all[0].clone();
+    store.write(|tx| Box::pin(tx.enqueue(all))).await.unwrap();
+    store.postpone_delivery(&tried, Timestamp(7)).await.unwrap();
+    for (keep, dropped) in [(9, 0), (2, 1)] {
+        assert_eq!(store.write(move |tx| Box::pin(tx.trim_deliveries("q", keep))).await, Ok(dropped));
+    }
+    let left = store.write(|tx| Box::pin(tx.deliveries("q"))).await.unwrap();
+    assert_eq!(Vec::from_iter(left.iter().map(|delivery| &delivery.body)), ["tried", "newer", "newest"]);
+}

@@ -1,5 +1,9 @@
 //! `[[alerts]]`.
 
+mod crashes;
+mod formats;
+mod queues;
+
 use std::collections::BTreeSet;
 
 use super::*;
@@ -13,8 +17,28 @@ fn chat() -> Mock {
     chat
 }
 
+/// One of the file's `[[alerts]]`.
+fn entry(chat: &Mock, path: &str, keys: &str) -> String {
+    format!("[[alerts]]\nurl = '{}'\n{keys}\n", chat.at(path))
+}
+
+fn database_url(setup: &Setup) -> String {
+    setup.postgres().map_or_else(|| sqlite_url(setup, "oacp.db"), |postgres| postgres.url.to_string())
+}
+
+/// How many alerts are being gathered, and how many deliveries wait.
+async fn unsent(setup: &Setup) -> String {
+    let count = "(SELECT COUNT(*) FROM deliveries) + (SELECT COUNT(*) FROM documents WHERE kind = 'alert')";
+    select(&database_url(setup), &format!("SELECT CAST({count} AS TEXT)")).await
+}
+
+async fn take_down(oacp: &Oacp, mock: &Mock, id: &str) {
+    mock.on(CARD_PATH, |_| Answer::status(500));
+    until("the agent to be down", async || oacp.probe(id).await["status"] == "down").await;
+}
+
 fn alerting(chat: &Mock, more: &str) -> Setup {
-    Setup::new().config(&format!("{more}\n[[alerts]]\nurl = '{}'", chat.at("/all"))).flags(&PROBE_OFTEN)
+    Setup::new().config(&format!("{more}\n{}", entry(chat, "/all", ""))).flags(&PROBE_OFTEN)
 }
 
 fn of_kind(chat: &Mock, event: &str) -> Vec<Value> {
@@ -29,7 +53,7 @@ async fn alert(chat: &Mock, event: &str) -> Value {
 #[tokio::test]
 async fn each_event_raises_one_alert() {
     let (chat, peer, mock) = (chat(), Mock::echo(), Mock::agent(|_| wire::task("input-required", "which?")));
-    let picky = format!("[[alerts]]\nurl = '{}'\nevents = ['agent_recovered']", chat.at("/picky"));
+    let picky = entry(&chat, "/picky", "events = ['agent_recovered']");
     let setup = alerting(&chat, &(delegating_to(&peer) + &picky));
     let mut servers = Vec::new();
     if setup.postgres().is_some() {
@@ -53,21 +77,21 @@ async fn each_event_raises_one_alert() {
     alert(&chat, "agent_recovered").await;
     assert_eq!(chat.wait_for("/picky", 1).await[0].header("content-type"), "application/json");
 
-    // A server that stops queues what it was holding back, so a repeat would now show.
     drain(&mut servers).await;
     assert_eq!((chat.seen("/all").len(), chat.seen("/picky").len()), (6, 1));
 }
 
-/// Restarts the servers, and waits until all that they had raised is delivered.
+/// Restarts the servers, which ends their wait between messages, and waits until all that they raised is delivered.
 async fn drain(servers: &mut [Oacp]) {
-    let url =
-        servers[0].postgres().map_or_else(|| sqlite_url(&servers[0], "oacp.db"), |postgres| postgres.url.to_string());
-    let is_empty = async || select(&url, "SELECT CAST(COUNT(*) AS TEXT) FROM deliveries").await == "0";
-    for oacp in servers {
-        until("the queue to be empty", &is_empty).await;
+    let url = database_url(&servers[0]);
+    for oacp in &mut *servers {
+        until("the queue to be empty", async || {
+            select(&url, "SELECT CAST(COUNT(*) AS TEXT) FROM deliveries").await == "0"
+        })
+        .await;
         oacp.restart().await;
     }
-    until("the queue to be empty", &is_empty).await;
+    until("all to be sent", async || unsent(&servers[0]).await == "0").await;
 }
 
 #[tokio::test]
@@ -132,4 +156,5 @@ async fn an_alert_that_could_never_be_sent_stops_the_start() {
     assert_has(alerting(&chat, "").flags(&["--strict"]).refusal().await, "--allow-host");
     let misspelt = format!("[[alerts]]\nurl = '{}'\nevents = ['agent_dwon']", chat.at("/"));
     assert_has(alerting(&chat, &misspelt).refusal().await, "agent_down");
+    assert_has(alerting(&chat, &entry(&chat, "/", "format = 'team'")).refusal().await, "google_chat");
 }
