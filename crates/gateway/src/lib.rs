@@ -1,5 +1,6 @@
 //! The inbound side: published cards, pairing, the A2A service, turns and webhooks.
 
+mod alerts;
 mod announce;
 mod callers;
 mod cards;
@@ -24,10 +25,10 @@ use oacp_store::secrets::{ExposeSecret, Key, SecretString, TokenHash};
 use oacp_store::{Change, Document, Store};
 use tokio::sync::watch;
 
+pub use alerts::{AlertFormat, AlertSettings, AlertTarget};
 pub use announce::{Announcement, Announcer};
 pub use callers::{Caller, PairError, Paired};
 pub use cards::Served;
-pub use deliveries::AlertTarget;
 pub use files::{read_text, unseen_cause};
 pub use identity::{Identity, IdentitySource};
 pub use publication::{Limits, Profile, Publication, Settings};
@@ -69,8 +70,10 @@ impl Gateway {
             lanes: Default::default(),
             access_changed: Default::default(),
         }));
+        gateway.want_alerts();
         let driver = gateway.clone();
         gateway.0.ledger.start(Box::new(move |handle| Box::pin(driver.clone().drive(handle))));
+        tokio::spawn(gateway.clone().queue_alerts_for_ever());
         tokio::spawn(gateway.clone().deliver_for_ever());
         tokio::spawn(gateway.clone().watch_callers());
         gateway
@@ -83,6 +86,7 @@ impl Gateway {
     /// Puts a publication in force. Open streams that it no longer allows are closed.
     pub fn publish(&self, publication: Publication) {
         self.0.published.store(Arc::new(publication));
+        self.want_alerts();
         self.0.access_changed.send_replace(());
     }
 

@@ -8,7 +8,7 @@ use oacp_egress::Policy;
 use oacp_protocol::Dialect;
 use oacp_store::secrets::TokenHash;
 
-use crate::{Runner, Served, Skills, cards};
+use crate::{AlertSettings, Runner, Served, Skills, cards};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -26,8 +26,7 @@ pub struct Settings {
     pub at_root: bool,
     /// What callers' webhooks may reach.
     pub webhook_policy: Policy,
-    /// What the operator's alerts may reach.
-    pub alert_policy: Policy,
+    pub alerts: AlertSettings,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

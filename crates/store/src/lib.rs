@@ -4,6 +4,7 @@
 //! the feed's numbers are in commit order.
 
 mod agents;
+mod alerts;
 mod deliveries;
 mod documents;
 mod error;
@@ -26,6 +27,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 pub use agents::AgentRow;
+pub use alerts::{Alert, AlertEvent, AlertItem, Gathered};
 pub use deliveries::{Delivery, QueueHead};
 pub use documents::{Document, Stored};
 pub use error::{Error, Result};

@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use oacp_protocol::Json;
 use tokio::sync::{mpsc, oneshot};
 
+use crate::alerts::WantedAlerts;
 use crate::sql::{Backend, Connection, Pool, Query, number, query};
 use crate::tasks::write_tasks;
 use crate::{Batch, Change, Error, Feed, ReplicaId, Result, Store, TaskWrite};
@@ -20,6 +21,7 @@ const BATCH: usize = 512;
 pub struct Tx {
     pub(crate) connection: Connection,
     pub(crate) changes: Vec<Change>,
+    pub(crate) wanted_alerts: WantedAlerts,
 }
 
 type Answer = Box<dyn Any + Send>;
@@ -36,13 +38,15 @@ enum Job {
 pub(crate) struct Writer {
     queue: mpsc::Sender<Job>,
     pool: Pool,
+    pub wanted_alerts: WantedAlerts,
 }
 
 impl Writer {
     pub fn start(pool: Pool, feed: Feed, origin: ReplicaId) -> Self {
         let (queue, jobs) = mpsc::channel(QUEUE);
-        tokio::spawn(Committer { pool: pool.clone(), feed, origin }.run(jobs));
-        Self { queue, pool }
+        let wanted_alerts = WantedAlerts::default();
+        tokio::spawn(Committer { pool: pool.clone(), feed, origin, wanted_alerts: wanted_alerts.clone() }.run(jobs));
+        Self { queue, pool, wanted_alerts }
     }
 
     pub async fn close(&self) {
@@ -87,6 +91,7 @@ struct Committer {
     pool: Pool,
     feed: Feed,
     origin: ReplicaId,
+    wanted_alerts: WantedAlerts,
 }
 
 impl Committer {
@@ -131,7 +136,8 @@ impl Committer {
     }
 
     async fn transact(&self, writes: &[TaskWrite], works: Vec<Work>) -> Result<(Vec<Result<()>>, Vec<Result<Answer>>)> {
-        let mut tx = Tx { connection: self.pool.acquire().await?, changes: Vec::new() };
+        let wanted_alerts = self.wanted_alerts.clone();
+        let mut tx = Tx { connection: self.pool.acquire().await?, changes: Vec::new(), wanted_alerts };
         let outcome = async {
             let tasks = tx.begin_with(writes).await?;
             let mut answers = Vec::new();

@@ -1,6 +1,5 @@
 //! Running a server: putting it together, keeping it going, and stopping it.
 
-mod alerts;
 mod app;
 mod banner;
 mod echo;
@@ -18,7 +17,6 @@ pub use echo::{EchoFlags, echo_agent};
 use oacp_registry::Registrant;
 pub use reload::ReloadMark;
 use signals::{Signal, Signals};
-use tokio_util::sync::CancellationToken;
 
 use crate::http::{self, Front};
 use crate::settings::{Config, Listeners, LogFormat, ServeFlags};
@@ -59,9 +57,6 @@ async fn run(flags: ServeFlags) -> Result<(), String> {
     if app.flags.demo {
         register_own_agents(&app).await?;
     }
-    // Work that ends during the grace may still raise one.
-    let last_alert = CancellationToken::new();
-    let alerts = tokio::spawn(alerts::watch(app.clone(), last_alert.clone()));
     upkeep::start(&app);
     banner::print(&app, new_token.as_ref());
 
@@ -76,12 +71,7 @@ async fn run(flags: ServeFlags) -> Result<(), String> {
     }
     connections.close().await;
     // A database that is down must not hold up the exit.
-    let close = async {
-        last_alert.cancel();
-        drop(alerts.await);
-        app.store.close().await;
-    };
-    drop(tokio::time::timeout(Duration::from_secs(3), close).await);
+    drop(tokio::time::timeout(Duration::from_secs(3), app.store.close()).await);
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use oacp_agents::runners::demo_agents;
 use oacp_agents::tools::Tools;
 use oacp_egress::Egress;
-use oacp_gateway::{Announcement, Announcer, Publication};
+use oacp_gateway::{AlertSettings, Announcement, Announcer, Publication};
 use oacp_protocol::json::object;
 use oacp_store::secrets::ExposeSecret;
 use oacp_store::{Document, random_id};
@@ -104,8 +104,8 @@ impl App {
 }
 
 pub(super) fn check_alerts(config: &Config, exposure: &Exposure) -> Result<(), String> {
-    config.alerts.iter().enumerate().try_for_each(|(index, (url, _))| {
-        let url = url::Url::parse(url.expose_secret()).map_err(|why| format!("alerts[{index}]: {why}"))?;
+    config.alerts.iter().enumerate().try_for_each(|(index, alert)| {
+        let url = url::Url::parse(alert.url.expose_secret()).map_err(|why| format!("alerts[{index}]: {why}"))?;
         exposure
             .alerts()
             .check_url(&url)
@@ -130,7 +130,11 @@ pub(super) fn publication(
         default_agent: config.file.a2a.server.default_agent.clone(),
         at_root: false,
         webhook_policy: exposure.webhooks.clone(),
-        alert_policy: exposure.alerts(),
+        alerts: AlertSettings {
+            targets: config.alerts.clone(),
+            policy: exposure.alerts(),
+            panel_url: exposure.public_url.clone(),
+        },
     };
     let profiles = config.agents.iter().map(|plan| Ok(plan.build(tools, egress, &state::contexts()?)));
     Ok(Publication::new(settings, if flags.demo { demo_agents() } else { profiles.collect::<Result<_, String>>()? }))

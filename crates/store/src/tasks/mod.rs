@@ -12,7 +12,7 @@ pub use counts::{AgentCounts, OutcomeRow};
 pub use read::{Log, ScopeQuery, TaskFilter};
 pub(crate) use write::write_tasks;
 
-use crate::{Delivery, ReplicaId};
+use crate::{Alert, Delivery, ReplicaId};
 
 #[derive(Clone, Debug, Default)]
 pub struct TaskRow {
@@ -50,6 +50,7 @@ pub struct TaskWrite {
     pub ended_after: Option<Duration>,
     /// Fails with [`crate::Error::Busy`] if another task of the same scope and context is working.
     pub alone_in_context: bool,
+    pub alert: Option<Alert>,
     pub deliveries: Vec<Delivery>,
     /// Queues whose waiting deliveries now go elsewhere, each with its new target.
     pub redirects: Vec<(String, oacp_protocol::Json)>,

@@ -43,6 +43,9 @@ pub(crate) async fn write_tasks(tx: &mut Tx, writes: &[TaskWrite]) -> Result<()>
     }
     run_rows(connection, "INSERT INTO task_log VALUES", log, "").await?;
     tally.write(connection).await?;
+    for alert in writes.iter().filter_map(|write| write.alert.clone()) {
+        tx.raise(alert).await?;
+    }
     for (queue, target) in writes.iter().flat_map(|write| &write.redirects) {
         tx.redirect_deliveries(queue, target).await?;
     }
