@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use oacp_protocol::{Json, Timestamp};
-use oacp_store::{Change, Document, Result, Store, random_id};
+use oacp_store::{Alert, AlertEvent, Change, Document, Result, Store, random_id};
 use serde::{Deserialize, Serialize};
-use tokio::sync::broadcast;
 use tokio::time::timeout;
 
 use crate::settings::{Level, RiskProfile};
@@ -74,7 +73,6 @@ impl Document for Decision {
 #[derive(Clone)]
 pub struct Approvals {
     store: Store,
-    requests: broadcast::Sender<Approval>,
 }
 
 /// What wants to act.
@@ -111,12 +109,7 @@ impl Drop for Pending {
 
 impl Approvals {
     pub fn new(store: Store) -> Self {
-        Self { store, requests: broadcast::Sender::new(MAX_PENDING) }
-    }
-
-    /// The requests that this replica makes, as it makes them.
-    pub fn requests(&self) -> broadcast::Receiver<Approval> {
-        self.requests.subscribe()
+        Self { store }
     }
 
     pub async fn pending(&self) -> Result<Vec<Approval>> {
@@ -178,7 +171,6 @@ impl Approvals {
             pending.1 = None;
             return Ok(None);
         }
-        drop(self.requests.send(request.clone()));
         on_hold(&request);
         let is_ours = |change: &Change| matches!(change, Change::Document { id, .. } if *id == request.id);
         let decided = async {
@@ -200,6 +192,8 @@ impl Approvals {
                 if count >= MAX_PENDING || bytes + request.arguments.get().len() > MAX_PENDING_BYTES {
                     return Ok(false);
                 }
+                tx.raise(Alert::new(AlertEvent::ApprovalWaiting, &request.id, &request.requested_by, &request.tool))
+                    .await?;
                 tx.put(&request).await.map(|()| true)
             })
         });

@@ -13,6 +13,7 @@ mod lineage;
 mod list;
 mod outbound;
 mod overview;
+mod question;
 mod step;
 mod summary;
 mod task;

@@ -309,6 +309,7 @@ impl Task {
             was,
             entries: json::to_text(&self.log[base as usize..]),
             ended_after: ends.then(|| self.updated_at.since(asked_at)),
+            alert: self.question_since(was),
             deliveries: self.deliveries_since(base, was),
             redirects: self.redirects_since(base),
             alone_in_context: std::mem::take(&mut self.alone_in_context),
