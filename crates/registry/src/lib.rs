@@ -13,6 +13,7 @@ mod import;
 mod index;
 mod manage;
 mod mirror;
+mod notice;
 mod probe;
 mod prober;
 mod register;
@@ -27,7 +28,7 @@ use oacp_client::{Client, Guard, OwnPorts};
 use oacp_protocol::card::Validation;
 use oacp_store::Store;
 use parking_lot::RwLock;
-use tokio::sync::{broadcast, watch};
+use tokio::sync::watch;
 
 pub use address::CardUrl;
 pub use connection::{Callee, Connection, ConnectionInput, Experience};
@@ -61,15 +62,6 @@ pub struct Settings {
     pub slow_probes: usize,
 }
 
-/// Something that the operator may want to hear of. Only the replica that saw it happen reports it.
-#[derive(Clone, Debug)]
-pub enum Notice {
-    Down { id: String, name: String, reason: String },
-    Recovered { id: String, name: String },
-    BreakingChange { id: String, name: String, summary: String },
-    SourceFailing { id: String, url: String, reason: String },
-}
-
 /// Clones share one registry.
 #[derive(Clone)]
 pub struct Registry(Arc<Inner>);
@@ -84,7 +76,6 @@ struct Inner {
     mirrored: watch::Sender<i64>,
     queue: prober::Queue,
     overdue: AtomicUsize,
-    notices: broadcast::Sender<Notice>,
 }
 
 impl Registry {
@@ -93,7 +84,6 @@ impl Registry {
         let registry = Self(Arc::new(Inner {
             mirrored: watch::Sender::new(0),
             queue: prober::Queue::new(settings.probe_concurrency, settings.slow_probes),
-            notices: broadcast::Sender::new(4096),
             index: RwLock::default(),
             cards: cards::Cards::default(),
             overdue: AtomicUsize::new(0),
@@ -107,14 +97,5 @@ impl Registry {
 
     pub fn settings(&self) -> &Settings {
         &self.0.settings
-    }
-
-    pub fn notices(&self) -> broadcast::Receiver<Notice> {
-        self.0.notices.subscribe()
-    }
-
-    fn notify(&self, notice: Notice) {
-        // An error only says that no one listens.
-        drop(self.0.notices.send(notice));
     }
 }

@@ -13,7 +13,7 @@ use url::Url;
 
 use crate::connection::{StoredAuth, parse_endpoint};
 use crate::manage::Fate;
-use crate::{Agent, CardUrl, Entry, Error, Notice, Registry, Result};
+use crate::{Agent, CardUrl, Entry, Error, Registry, Result, notice};
 
 const CARDS_AT_ONCE: usize = 16;
 const SOURCES_AT_ONCE: usize = 8;
@@ -211,19 +211,21 @@ impl Registry {
         source.agent_count = if is_there { agents.len() } else { source.agent_count };
         source.failures = failures.iter().take(FAILURES_KEPT).cloned().collect();
         let read = source.clone();
-        let note = self.0.store.modify(&source.id, move |stored: &mut Option<Source>| {
-            let stored = stored.as_mut()?;
-            (stored.read_at, stored.agent_count, stored.failures) = (read.read_at, read.agent_count, read.failures);
-            Some(std::mem::replace(&mut stored.failing, read.failing))
+        let note = self.0.store.write(move |tx| {
+            Box::pin(async move {
+                let Some(mut stored) = tx.get::<Source>(&read.id).await? else { return Ok(false) };
+                if read.failing && !stored.failing {
+                    let reason = read.failures.first().map_or("", |failure| &failure.reason);
+                    notice::source_failing(tx, &read.id, &read.url, reason).await?;
+                }
+                (stored.read_at, stored.agent_count, stored.failures) = (read.read_at, read.agent_count, read.failures);
+                stored.failing = read.failing;
+                tx.put(&stored).await.map(|()| true)
+            })
         });
-        match note.await? {
+        if !note.await? {
             // It was removed while we read it.
-            None => self.release(&source.id, |_| true).await?,
-            Some(was_failing) if source.failing && !was_failing => {
-                let reason = failures.first().map(|failure| failure.reason.clone()).unwrap_or_default();
-                self.notify(Notice::SourceFailing { id: source.id.clone(), url: source.url.to_string(), reason });
-            }
-            Some(_) => {}
+            self.release(&source.id, |_| true).await?;
         }
         Ok(Added { source, agents, failures })
     }
