@@ -11,7 +11,7 @@ use oacp_store::{Change, Document, Tx};
 
 use super::members::Keep;
 use super::{Reading, Source};
-use crate::{CardUrl, Entry, Error, Notice, Registry, Result};
+use crate::{CardUrl, Entry, Error, Registry, Result, notice};
 
 const CARDS_AT_ONCE: usize = 16;
 const SOURCES_AT_ONCE: usize = 8;
@@ -116,25 +116,22 @@ impl Registry {
             failures: failures.iter().take(FAILURES_KEPT).cloned().collect(),
             ..Source::clone(&source)
         };
-        let (source, notice) = self.write(|tx| Box::pin(record(tx, read))).await?;
-        notice.into_iter().for_each(|notice| self.notify(notice));
+        let source = self.write(|tx| Box::pin(record(tx, read))).await?;
         Ok(Reading { source, agents, failures })
     }
 }
 
 /// Stores how a reading went, and none of the settings that it was made with.
-async fn record(tx: &mut Tx, read: Source) -> Result<(Source, Option<Notice>)> {
+async fn record(tx: &mut Tx, read: Source) -> Result<Source> {
     let stored = tx.get::<Source>(&read.id).await?.ok_or(Error::NotFound("source"))?;
     if stored.url != read.url {
-        return Ok((stored, None));
+        return Ok(stored);
     }
-    let notice = (read.failing && !stored.failing).then(|| Notice::SourceFailing {
-        id: read.id.clone(),
-        url: read.shown_url().to_owned(),
-        reason: read.failures.first().map(|failure| failure.reason.clone()).unwrap_or_default(),
-    });
+    if read.failing && !stored.failing {
+        notice::source_failing(tx, &read).await?;
+    }
     let Source { read_at, failing, agent_count, is_catalog, failures, .. } = read;
     let source = Source { read_at, failing, agent_count, is_catalog, failures, ..stored };
     tx.put(&source).await?;
-    Ok((source, notice))
+    Ok(source)
 }

@@ -13,6 +13,7 @@ mod flags;
 mod following;
 mod kept_settings;
 mod ledger;
+mod parameters;
 mod probing;
 mod quirks;
 mod registry;
