@@ -23,6 +23,8 @@ pub(crate) fn has_room(total: usize, old: usize, new: usize) -> bool {
 #[derive(Clone, Copy, Debug)]
 pub enum Registrant {
     Anonymous(IpAddr),
+    /// The server's own account, in local mode and with no token.
+    Local,
     /// Holds the registry token or the panel token.
     Trusted,
 }
@@ -38,15 +40,17 @@ impl Registry {
     pub async fn register(&self, url: &str, registrant: Registrant) -> Result<Registered> {
         let settings = &self.0.settings;
         let trusted = matches!(registrant, Registrant::Trusted);
-        if let Registrant::Anonymous(address) = registrant {
-            self.count_attempt(address).await?;
+        match registrant {
+            Registrant::Anonymous(address) => self.count_attempt(address).await?,
+            Registrant::Local => self.count_attempt(std::net::Ipv4Addr::LOCALHOST.into()).await?,
+            Registrant::Trusted => {}
         }
         let (url, clearance) = (CardUrl::parse(url)?, Clearance { trusted, public: false });
         let fetch = self.fetch(clearance, None);
         if url.url().scheme() == "http" && !fetch.policy.allows_http() {
             return Err(Error::BadUrl("the URL must use https".into()));
         }
-        let managed = trusted || settings.local_mode;
+        let managed = trusted || matches!(registrant, Registrant::Local);
         let join = move |known: &mut Entry| {
             known.listed |= !known.withheld && !known.credentialed;
             known.managed |= managed;
