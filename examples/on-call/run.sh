@@ -76,5 +76,5 @@ wait $sending
 printf '\n%s\n\n' "$(cat "$work/answer")"
 at oncall task list -o json | python3 "$here/tree.py"
 printf '\nThe panel at %s shows this tree; its token is %s\nPress Enter to stop. ' \
-    "$(url oncall)" "$(cat "$work/oncall/state/oacp/panel-token")"
+    "$(url oncall)" "$(at oncall token show)"
 read -r reply || echo

@@ -69,7 +69,7 @@ scenario(
     await user.press("Sign out");
     await user.sees("Panel token");
     await user.open(`/#ticket=${ticket}`);
-    await user.sees("That sign-in link is used up");
+    await user.sees("the ticket is wrong, used or expired");
   },
 );
 

@@ -29,6 +29,7 @@ async fn apply_missing(connection: &mut Connection, location: &Location) -> Resu
     for migration in &MIGRATIONS[version as usize..] {
         connection.script(migration).await?;
     }
+    crate::Identity::assign(connection, version).await?;
     // Written even when unchanged, so that a database we cannot write to is found out now.
     query("UPDATE oacp_format SET version = ?").bind(VERSION).run(connection).await.map(drop)
 }

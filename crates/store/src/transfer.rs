@@ -75,6 +75,9 @@ impl OurFile {
                     tx.require_empty().await?;
                     // A target that was once served may be bound to another key than the source's.
                     tx.delete::<KeyCheck>("").await?;
+                    // The target becomes the source, with its token and its contexts' folders.
+                    tx.delete::<crate::Identity>("").await?;
+                    tx.delete::<crate::KeyFingerprint>("").await?;
                     let mut done = 0;
                     for table in TABLES {
                         copy_table(&mut source, &mut tx.connection, table, |rows| {

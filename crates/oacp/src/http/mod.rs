@@ -4,6 +4,7 @@ pub mod a2a;
 mod adp;
 mod ai_catalog;
 pub mod audit;
+mod connection;
 mod error;
 mod front;
 mod health;
@@ -12,8 +13,11 @@ pub mod mcp;
 mod openapi;
 mod output;
 mod panel;
+pub mod proof;
 pub mod schemas;
 pub mod shapes;
+#[cfg(target_os = "linux")]
+mod socket_owner;
 mod tokens;
 mod ui;
 
@@ -22,6 +26,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{any, get};
+pub use connection::{Account, Connection};
 pub use front::Front;
 use tokens::Door;
 pub use tokens::Tokens;
@@ -35,7 +40,7 @@ type Routes = OpenApiRouter<Arc<App>>;
 
 /// Everything that the main listener serves.
 pub fn main_routes(app: &Arc<App>) -> Router {
-    let behind = |door: Door, routes: Routes| match app.tokens.is_locked(door) {
+    let behind = |door: Door, routes: Routes| match app.tokens.is_guarded(door) {
         true => routes.route_layer(from_fn_with_state((app.clone(), door), tokens::require)),
         false => routes,
     };
@@ -45,6 +50,7 @@ pub fn main_routes(app: &Arc<App>) -> Router {
         .routes(routes!(health::readyz))
         .routes(routes!(adp::registry_card))
         .routes(routes!(panel::sign_in::sign_in))
+        .routes(routes!(proof::proof))
         .merge(behind(Door::Registry, adp::routes().routes(routes!(ai_catalog::ai_catalog))))
         .merge(behind(
             Door::Panel,

@@ -82,6 +82,7 @@ async fn run(flags: ServeFlags) -> Result<(), String> {
         app.store.close().await;
     };
     drop(tokio::time::timeout(Duration::from_secs(3), close).await);
+    app.temporary_folder.lock().await.take();
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::App;
 use crate::http::audit::AuditEntry;
-use crate::settings::{Config, Exposure, ServeFlags, state};
+use crate::settings::{Config, DatabaseFolder, Exposure, ServeFlags};
 
 const ANNOUNCE_HEARTBEAT: Duration = Duration::from_secs(30);
 
@@ -51,7 +51,7 @@ impl App {
         self.refuse_what_needs_a_restart(&config, &exposure)?;
         check_alerts(&config, &exposure)?;
         // Closing a gate must not wait for the database.
-        self.gateway.publish(publication(&self.flags, &config, &exposure, &self.tools, &self.egress)?);
+        self.gateway.publish(publication(&self.flags, &config, &exposure, &self.tools, &self.egress, &self.folder)?);
         self.tools.reconfigure(config.file.a2a.client.clone());
         let config = Arc::new(config);
         self.config.store(config.clone());
@@ -119,6 +119,7 @@ pub(super) fn publication(
     exposure: &Exposure,
     tools: &Tools,
     egress: &Egress,
+    folder: &DatabaseFolder,
 ) -> Result<Publication, String> {
     let settings = oacp_gateway::Settings {
         enabled: config.file.a2a.server.enabled,
@@ -132,7 +133,7 @@ pub(super) fn publication(
         webhook_policy: exposure.webhooks.clone(),
         alert_policy: exposure.alerts(),
     };
-    let profiles = config.agents.iter().map(|plan| Ok(plan.build(tools, egress, &state::contexts()?)));
+    let profiles = config.agents.iter().map(|plan| Ok(plan.build(tools, egress, &folder.contexts()?)));
     Ok(Publication::new(settings, if flags.demo { demo_agents() } else { profiles.collect::<Result<_, String>>()? }))
 }
 

@@ -2,13 +2,16 @@
 
 mod agents;
 mod config;
+mod database_folder;
 mod exposure;
 pub mod file;
 mod flags;
+mod inherit;
 mod source;
 pub mod state;
 
 pub use config::Config;
+pub use database_folder::{DatabaseFolder, Temporary};
 pub use exposure::{Exposure, Listeners, reachable};
 pub use flags::{ConfigFlag, DatabaseFlags, LogFlags, LogFormat, ServeFlags, TrustFlags, base_url, seconds};
 pub use oacp_gateway::read_text;

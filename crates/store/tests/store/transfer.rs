@@ -53,7 +53,7 @@ async fn a_copy_brings_everything_into_an_empty_database_only() {
     store.close().await;
     target.key = database.key.clone();
     let importer = target.connect().await;
-    assert_eq!(copy(&database, &importer).await, Ok(Some((306, 306))));
+    assert_eq!(copy(&database, &importer).await, Ok(Some((307, 307))));
     assert!(refusal(copy(&database, &importer).await).contains("already holds agents"));
     importer.close().await;
     assert_filled(&target.open().await).await;

@@ -12,6 +12,7 @@ use oacp_registry::Source;
 use oacp_store::{Batch, Change, Document};
 
 use crate::http::error::Result;
+use crate::http::front::Visitor;
 use crate::http::input::header;
 use crate::http::tokens::Door;
 use crate::http::{Shared, output};
@@ -19,18 +20,18 @@ use crate::server::ReloadMark;
 
 /// Follow what changes
 #[utoipa::path(get, path = "/events", responses((status = OK, content_type = "text/event-stream")))]
-pub async fn events(State(app): Shared, headers: HeaderMap) -> Result<Response> {
+pub async fn events(State(app): Shared, visitor: Visitor, headers: HeaderMap) -> Result<Response> {
     let newest = app.store.feed().newest().await?;
     let resumed = header(&headers, "last-event-id")
         .map_or(Some(newest), |id| id.parse().ok().filter(|id| (0..=newest).contains(id)));
     let opening =
         resumed.map_or_else(|| reload(newest), |after| Event::default().comment("ready").id(after.to_string()));
     let (changes, stopping) = (app.store.feed().subscribe(resumed.unwrap_or(newest)), app.stopping.clone());
-    let batches = stream::unfold((changes, app, headers), async |(mut changes, app, headers)| {
+    let batches = stream::unfold((changes, app, visitor, headers), async |(mut changes, app, visitor, headers)| {
         let events = changes.next().await.map_or_else(|_| vec![reload(changes.position())], |batch| of_batch(&batch));
         // The token may have been reset since the stream began.
-        let is_welcome = !app.tokens.is_locked(Door::Panel) || app.tokens.opens(Door::Panel, &headers);
-        is_welcome.then_some((stream::iter(events), (changes, app, headers)))
+        let is_welcome = app.tokens.admits(Door::Panel, &visitor, &headers);
+        is_welcome.then_some((stream::iter(events), (changes, app, visitor, headers)))
     });
     Ok(output::events(stream::iter([opening]).chain(batches.flatten()).take_until(stopping.cancelled_owned())))
 }

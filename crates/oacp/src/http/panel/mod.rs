@@ -6,6 +6,7 @@ mod broadcasts;
 mod deployment;
 mod events;
 mod files;
+mod key;
 mod markdown;
 mod published;
 pub mod sign_in;
@@ -29,6 +30,7 @@ pub fn routes() -> Routes {
         .routes(routes!(audit::list))
         .routes(routes!(events::events))
         .routes(routes!(files::download))
+        .routes(routes!(key::key))
         .routes(routes!(sign_in::new_ticket))
         .routes(routes!(transcript::transcript))
 }

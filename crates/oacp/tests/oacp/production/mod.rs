@@ -1,5 +1,7 @@
 //! What a deployment relies on: replicas, faults, stopping, data, and seeing what goes on.
 
+#[cfg(target_os = "linux")]
+mod accounts;
 mod alerts;
 mod crashes;
 mod data;
@@ -11,7 +13,9 @@ mod outages;
 mod replicas;
 mod seeing;
 mod slow_peers;
+mod state_folder;
 mod stopping;
+mod stored_tokens;
 
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 

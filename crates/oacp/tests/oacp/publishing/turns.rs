@@ -57,17 +57,15 @@ async fn a_crash_fails_the_running_turn_and_keeps_the_others() {
 async fn retention_deletes_the_folders_of_contexts_that_have_not_been_used() {
     let mut oacp = serving(&script("keeps", r#"cat > "$A2A_STATE_DIR/note""#, "")).await;
     let client = Client::new(&oacp, "keeps");
-    let root = oacp.path("state/oacp/contexts");
-    let folders = || Vec::from_iter(std::fs::read_dir(&root).unwrap().map(|entry| entry.unwrap().path()));
     for context in ["left", "used"] {
         client.send_with(context, json!({"contextId": context})).await;
     }
-    for folder in folders() {
+    for folder in oacp.context_folders() {
         std::fs::File::open(folder).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     }
     client.send_with("again", json!({"contextId": "used"})).await;
     oacp.flags.extend(["--retain-days".into(), "30".into()]);
     oacp.restart().await;
-    until("the old folder to go", async || folders().len() == 1).await;
-    assert_eq!(std::fs::read_to_string(folders()[0].join("note")).unwrap(), "again");
+    until("the old folder to go", async || oacp.context_folders().len() == 1).await;
+    assert_eq!(std::fs::read_to_string(oacp.context_folders()[0].join("note")).unwrap(), "again");
 }
