@@ -36,7 +36,7 @@ impl Action {
                 if matches!(&db, Location::File(path) if !path.exists()) {
                     return Err(format!("there is no database {db}").into());
                 }
-                let store = Store::connect(&db, state::key(Some(&db))?).await?;
+                let store = Store::connect(&db, state::key(&db)?).await?;
                 let outcome = store.reset_key().await;
                 store.close().await;
                 outcome?;
@@ -72,7 +72,7 @@ async fn import(file: &Path, target: &Location) -> Result {
     if matches!(target, Location::File(path) if path.canonicalize().ok() == file.canonicalize().ok()) {
         return Err(Exit::Usage.because("name a new database to import into, with --db NEW.db"));
     }
-    let store = Store::connect(target, state::key(Some(target))?).await?;
+    let store = Store::connect(target, state::key(target)?).await?;
     let bar = ProgressBar::no_length().with_style(ProgressStyle::default_bar());
     let shown = bar.clone();
     let progress = move |done, total| {

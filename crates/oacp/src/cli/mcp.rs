@@ -46,9 +46,11 @@ impl Bridge {
 
     /// Each request has a connection of its own: the panel may start later or restart, and hanging up withdraws just that request.
     async fn connect(&self, context: &RequestContext<RoleServer>) -> Result<RunningService<RoleClient, Relay>, String> {
-        let panel = self.panel.connect().map_err(|failure| failure.message)?;
-        let mut config = StreamableHttpClientTransportConfig::with_uri(panel.address(&["mcp"]).as_str());
-        if let Some(token) = self.mcp_token.as_ref().or(panel.token.as_ref()) {
+        let mut panel = self.panel.connect().map_err(|failure| failure.message)?;
+        panel.given_token = self.mcp_token.clone().or(panel.given_token);
+        let destination = panel.destination(panel.address(&["mcp"])).await.map_err(|failure| failure.message)?;
+        let mut config = StreamableHttpClientTransportConfig::with_uri(destination.url.as_str());
+        if let Some(token) = destination.token {
             config = config.auth_header(token.expose_secret().trim());
         }
         let relay = Relay(context.peer.clone(), context.meta.get_progress_token());

@@ -16,8 +16,10 @@ mod mcp;
 mod panel;
 mod peer;
 mod peer_file;
+mod peer_key;
 mod send;
 mod source;
+mod stored_token;
 mod task;
 mod terminal;
 mod token;
@@ -72,7 +74,7 @@ enum Command {
     /// Offer the delegation tools to an assistant, over MCP on standard I/O
     Mcp(mcp::Bridge),
     /// Show or replace the panel token
-    Token(Remote<token::Action>),
+    Token(token::Token),
     /// Back up and move the database
     #[command(subcommand)]
     Db(db::Action),
@@ -113,7 +115,7 @@ impl Command {
             Self::Caller(Remote { action, panel }) => action.run(&panel.connect()?).await,
             Self::Peer(action) => action.run().await,
             Self::Mcp(bridge) => bridge.run().await,
-            Self::Token(Remote { action, panel }) => action.run(&panel).await,
+            Self::Token(token) => token.run().await,
             Self::Db(action) => action.run().await,
             Self::EchoAgent(flags) => Ok(server::echo_agent(*flags).await?),
             Self::Completion { shell } => {

@@ -2,7 +2,7 @@
 
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
-use oacp_egress::{Method, is_loopback_host};
+use oacp_egress::Method;
 use oacp_protocol::Json;
 use oacp_protocol::json::{Builder, Object, Value, object};
 use oacp_protocol::text::excerpt;
@@ -13,10 +13,11 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::address::typed_url;
+use super::stored_token::Destination;
 use super::terminal::{self, Format, FormatFlag};
 use super::{Exit, Failure, Result};
 use crate::http::shapes::Items;
-use crate::settings::{Config, ConfigFlag, TrustFlags, base_url, read_text, state};
+use crate::settings::{Config, ConfigFlag, TrustFlags, base_url, read_text};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Panel")]
@@ -24,7 +25,7 @@ pub struct PanelFlags {
     /// The running panel [default: http://127.0.0.1:8000, or the port in oacp.toml]
     #[arg(long, env = "OACP_URL", global = true, value_parser = panel_url)]
     url: Option<Url>,
-    /// Its token [default: for a panel on this machine, the stored one]
+    /// Its token [default: the stored one, if the panel proves to hold it]
     #[arg(long, env = "OACP_PANEL_TOKEN", global = true, hide_env_values = true, value_name = "TOKEN")]
     #[arg(allow_hyphen_values = true)]
     panel_token: Option<SecretString>,
@@ -37,7 +38,7 @@ pub struct PanelFlags {
 pub struct Panel {
     pub http: reqwest::Client,
     pub url: Url,
-    pub token: Option<SecretString>,
+    pub given_token: Option<SecretString>,
     format: Format,
 }
 
@@ -56,14 +57,14 @@ fn usual_url() -> Url {
 }
 
 impl PanelFlags {
+    pub fn names_a_panel(&self) -> bool {
+        self.url.is_some()
+    }
+
     pub fn connect(&self) -> Result<Panel> {
         let url = self.url.clone().unwrap_or_else(usual_url);
-        let token = match &self.panel_token {
-            None if url.host_str().is_some_and(is_loopback_host) => state::panel_token().unwrap_or_default(),
-            given => given.clone(),
-        };
         let http = self.trust.egress()?.unguarded_for(&url).map_err(|error| error.to_string())?;
-        Ok(Panel { http, url, token, format: self.format.output })
+        Ok(Panel { http, url, given_token: self.panel_token.clone(), format: self.format.output })
     }
 }
 
@@ -78,8 +79,7 @@ impl Panel {
     }
 
     fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
-        let request = self.http.request(method, self.address(&[&["api", "panel"], path].concat()));
-        self.token.iter().fold(request, |request, token| request.header("x-panel-token", token.expose_secret().trim()))
+        self.http.request(method, self.address(&[&["api", "panel"], path].concat()))
     }
 
     pub async fn get(&self, path: &[&str], query: &[(&str, Option<&str>)]) -> Result<Reply> {
@@ -196,7 +196,12 @@ impl Panel {
     }
 
     pub async fn ping(&self) -> Result {
-        self.send(self.http.get(self.address(&["healthz"]))).await.map(drop)
+        self.send_as_is(self.http.get(self.address(&["healthz"]))).await.map(drop)
+    }
+
+    /// A ticket with which a browser signs in.
+    pub async fn ticket(&self, query: &[(&str, bool)]) -> Result<String> {
+        Ok(text(&self.read(self.request(Method::POST, &["tickets"]).query(query)).await?.fields(), "ticket"))
     }
 
     pub async fn act(&self, path: &[&str]) -> Result<Reply> {
@@ -212,6 +217,17 @@ impl Panel {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let mut request = request.build().map_err(|error| self.unreachable(error))?;
+        let Destination { url, token } = self.destination(request.url().clone()).await?;
+        *request.url_mut() = url;
+        let mut request = RequestBuilder::from_parts(self.http.clone(), request);
+        if let Some(token) = token {
+            request = request.header("x-panel-token", token.expose_secret().trim());
+        }
+        self.send_as_is(request).await
+    }
+
+    async fn send_as_is(&self, request: RequestBuilder) -> Result<Response> {
         let response = request.send().await.map_err(|error| self.unreachable(error))?;
         let status = response.status();
         if status.is_success() {
@@ -220,6 +236,10 @@ impl Panel {
         let reply = Reply(response.text().await.unwrap_or_default());
         let (code, detail) = (reply.fields().text("code"), reply.fields().text("detail"));
         let failure = match (code.as_deref(), detail) {
+            (Some("UNAUTHORIZED"), _) if self.given_token.is_none() => Exit::Error.because(format!(
+                "the panel at {} needs its token, which is not among those stored here; set OACP_PANEL_TOKEN",
+                self.url
+            )),
             (Some("UNAUTHORIZED"), _) => {
                 Exit::Error.because("the panel token is missing or wrong; set OACP_PANEL_TOKEN")
             }
@@ -246,6 +266,10 @@ impl Panel {
             let advice = "it may have done what was asked, so look before you try again";
             return Exit::Unreachable.because(format!("the panel at {} went away ({why}); {advice}", self.url));
         }
+        self.no_answer(&why)
+    }
+
+    pub fn no_answer(&self, why: &oacp_egress::Error) -> Failure {
         Exit::Unreachable
             .because(format!("no panel answers at {} ({why}); start one with `oacp serve`, or set --url", self.url))
     }

@@ -6,13 +6,14 @@ use oacp_agents::settings::{ClientSettings, Peer};
 use oacp_egress::{Method, Policy, Redirects, Request};
 use oacp_protocol::json::{Value, object};
 use oacp_protocol::text::excerpt;
+use oacp_store::Location;
 use toml_edit::{Array, Table, value};
 use url::Url;
 
 use super::panel::{PanelFlags, Reply};
 use super::peer_file::{Editor, read};
-use super::{Exit, Result, config, terminal};
-use crate::settings::{ConfigFlag, base_url, state};
+use super::{Exit, Result, config, peer_key, terminal};
+use crate::settings::{ConfigFlag, DatabaseFlags, base_url};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -28,6 +29,8 @@ pub enum Action {
         /// A tag by which a2a_discover finds it (repeatable)
         #[arg(long)]
         tag: Vec<String>,
+        #[command(flatten)]
+        database: DatabaseFlags,
         #[command(flatten)]
         place: Place,
     },
@@ -52,7 +55,9 @@ pub struct Place {
 impl Action {
     pub async fn run(self) -> Result {
         match self {
-            Self::Add { name, address, code, tag, place } => add(&name, &address, code, tag, &place).await,
+            Self::Add { name, address, code, tag, database, place } => {
+                add(&name, &address, code, tag, &database.db, &place).await
+            }
             Self::List(place) => list(&place),
             Self::Remove { name, place } => {
                 let mut file = Editor::open(place.file.path())?;
@@ -66,7 +71,14 @@ impl Action {
     }
 }
 
-async fn add(name: &str, address: &Url, code: Option<String>, tags: Vec<String>, place: &Place) -> Result {
+async fn add(
+    name: &str,
+    address: &Url,
+    code: Option<String>,
+    tags: Vec<String>,
+    database: &Location,
+    place: &Place,
+) -> Result {
     // All that can fail here comes before the code is spent.
     let mut file = Editor::open(place.file.path())?;
     Peer::check_name(name).map_err(|why| Exit::Usage.because(why))?;
@@ -81,7 +93,7 @@ async fn add(name: &str, address: &Url, code: Option<String>, tags: Vec<String>,
     peer["name"] = value(name);
     peer["base_url"] = value(address.as_str().trim_end_matches('/'));
     if let Some(code) = code {
-        let key = state::key(None)?;
+        let key = peer_key::checked(&place.panel.connect()?, database).await?;
         peer["token"] = value(key.seal(&Peer::token_purpose(address), &pair(address, &code, &place.panel).await?).0);
     }
     if !tags.is_empty() {

@@ -82,6 +82,8 @@ async fn register(
 ) -> Result<Response, AdpError> {
     let registrant = if app.tokens.opens(Door::Registry, &headers) {
         Registrant::Trusted
+    } else if visitor.is_own_account() {
+        Registrant::Local
     } else {
         Registrant::Anonymous(visitor.address)
     };

@@ -1,6 +1,7 @@
 //! What happens to every request before its route: who it is from, whether a web page sent it, and whether there is room.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
@@ -17,6 +18,7 @@ use oacp_protocol::text::excerpt;
 use tokio::sync::Semaphore;
 use tower::ServiceExt;
 
+use super::connection::{Account, Connection};
 use super::error::{ApiError, Result};
 use super::input::header;
 use crate::server::App;
@@ -35,11 +37,23 @@ pub struct Visitor {
     /// The person whom a trusted proxy names.
     pub user: Option<String>,
     pub request_id: HeaderValue,
+    pub connection: Arc<Connection>,
+    /// Outside local mode a socket's owner may be a proxy or a tunnel, and says nothing of the sender.
+    is_local_mode: bool,
 }
 
 impl Visitor {
     pub fn name(&self) -> String {
         self.user.clone().unwrap_or_else(|| "operator".into())
+    }
+
+    /// In local mode, the sender's account on this machine, if the system can say.
+    pub fn account(&self) -> Option<Account> {
+        self.is_local_mode.then(|| self.connection.account()).flatten()
+    }
+
+    pub fn is_own_account(&self) -> bool {
+        self.account() == Some(Account::own())
     }
 }
 
@@ -92,8 +106,8 @@ impl Front {
         }
     }
 
-    pub async fn answer(&self, peer: IpAddr, mut request: Request<Incoming>) -> Response {
-        let (started, visitor) = (Instant::now(), self.visitor(peer, request.headers()));
+    pub async fn answer(&self, connection: &Arc<Connection>, mut request: Request<Incoming>) -> Response {
+        let (started, visitor) = (Instant::now(), self.visitor(connection, request.headers()));
         let (method, uri, request_id, address) =
             (request.method().clone(), request.uri().clone(), visitor.request_id.clone(), visitor.address);
         let surface = SURFACES.into_iter().find(|name| uri.path().split('/').nth(1) == Some(name)).unwrap_or("ui");
@@ -130,15 +144,23 @@ impl Front {
         self.trusted_proxies.iter().any(|range| range.contains(address))
     }
 
-    fn visitor(&self, peer: IpAddr, headers: &HeaderMap) -> Visitor {
+    fn visitor(&self, connection: &Arc<Connection>, headers: &HeaderMap) -> Visitor {
         let is_plain = |id: &&HeaderValue| {
             (1..=64).contains(&id.len())
                 && id.as_bytes().iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte))
         };
         let fresh = || HeaderValue::from(rand::random::<u64>());
         let request_id = headers.get(REQUEST_ID).filter(is_plain).cloned().unwrap_or_else(fresh);
+        let peer = connection.peer.ip();
+        let direct = Visitor {
+            address: peer,
+            user: None,
+            request_id,
+            connection: connection.clone(),
+            is_local_mode: self.local,
+        };
         if !self.is_trusted(&peer) {
-            return Visitor { address: peer, user: None, request_id };
+            return direct;
         }
         // Each proxy appends its peer, so only the entries up to the first stranger from the right are true.
         let hops = headers
@@ -158,7 +180,7 @@ impl Front {
         let user = self.user_header.as_ref().and_then(|name| headers.get_all(name).iter().next_back());
         let user =
             user.map(|name| excerpt(&String::from_utf8_lossy(name.as_bytes()), 200)).filter(|name| !name.is_empty());
-        Visitor { address, user, request_id }
+        Visitor { address, user, ..direct }
     }
 
     fn check<B>(&self, request: &Request<B>) -> Result<()> {

@@ -7,12 +7,16 @@ use axum::extract::{Request, State};
 use axum::http::HeaderMap;
 use axum::middleware::Next;
 use axum::response::Response;
-use oacp_store::secrets::{ExposeSecret, SecretString, TokenHash};
+use oacp_store::secrets::{ExposeSecret, SecretString, TokenHash, new_token};
 
 use super::error::ApiError;
+use super::front::Visitor;
 use super::input::bearer;
 use crate::server::App;
-use crate::settings::{ServeFlags, state};
+use crate::settings::{DatabaseFolder, Exposure, ServeFlags};
+
+pub const OTHER_ACCOUNT: &str = "only the account that runs this server may use it without the panel token; \
+    that account gets one with `oacp token reset`";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Door {
@@ -24,8 +28,9 @@ pub enum Door {
 
 pub struct Tokens {
     panel: ArcSwapOption<(SecretString, TokenHash)>,
-    /// Whether the panel token is the state folder's, which `oacp token reset` replaces.
-    is_stored: bool,
+    /// Where the panel token is stored, unless it was given.
+    folder: Option<DatabaseFolder>,
+    everyone_needs_one: bool,
     registry: Option<TokenHash>,
     mcp: Option<TokenHash>,
     metrics: Option<TokenHash>,
@@ -41,27 +46,42 @@ fn hash(name: &str, token: &SecretString) -> Result<TokenHash, String> {
 
 impl Tokens {
     /// Also gives the panel token, if it was made just now.
-    pub fn new(flags: &ServeFlags, panel_needs_one: bool) -> Result<(Self, Option<SecretString>), String> {
-        let (flags, optional) =
-            (&flags.access, |name, token: &Option<_>| token.as_ref().map(|token| hash(name, token)).transpose());
+    pub fn new(
+        flags: &ServeFlags,
+        exposure: &Exposure,
+        folder: &DatabaseFolder,
+    ) -> Result<(Self, Option<SecretString>), String> {
+        let flags = &flags.access;
+        let optional = |name, token: &Option<_>| token.as_ref().map(|token| hash(name, token)).transpose();
         let tokens = Self {
             panel: ArcSwapOption::empty(),
-            is_stored: panel_needs_one && flags.panel_token.is_none(),
+            folder: flags.panel_token.is_none().then(|| folder.clone()),
+            everyone_needs_one: exposure.needs_token,
             registry: optional("registry", &flags.registry_token)?,
             mcp: optional("MCP", &flags.mcp_token)?,
             metrics: optional("metrics", &flags.metrics_token)?,
         };
-        let (panel, is_new) = match tokens.is_stored {
-            true => state::panel_token_or_new().map(|(token, is_new)| (Some(token), is_new))?,
-            false => (flags.panel_token.clone(), false),
+        let (panel, is_new) = match &flags.panel_token {
+            Some(given) => (Some(given.clone()), false),
+            None if exposure.needs_token => folder.token_or(new_token).map(|(token, is_new)| (Some(token), is_new))?,
+            // Only other accounts would use it, so the server runs without one too.
+            None => (folder.token().unwrap_or_default(), false),
         };
         panel.iter().try_for_each(|token| tokens.set_panel(token))?;
         Ok((tokens, panel.filter(|_| is_new)))
     }
 
+    pub fn is_stored(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    /// Takes up a token that `oacp token reset` has stored.
     pub fn reread(&self) -> Result<(), String> {
-        let stored = if self.is_stored { state::panel_token()? } else { None };
-        stored.iter().try_for_each(|token| self.set_panel(token))
+        match self.folder.as_ref().map_or(Ok(None), DatabaseFolder::token) {
+            Ok(Some(token)) => self.set_panel(&token),
+            Err(why) if self.everyone_needs_one => Err(why),
+            _ => Ok(()),
+        }
     }
 
     fn set_panel(&self, token: &SecretString) -> Result<(), String> {
@@ -82,8 +102,19 @@ impl Tokens {
         }
     }
 
+    /// Whether anyone at all needs a token here. The registry is open unless it has its own.
+    pub fn is_guarded(&self, door: Door) -> bool {
+        !matches!(door, Door::Registry) || self.registry.is_some()
+    }
+
+    /// Whether even the server's own account needs a token here.
     pub fn is_locked(&self, door: Door) -> bool {
-        self.own(door).is_some() || (!matches!(door, Door::Registry) && self.panel.load().is_some())
+        self.own(door).is_some() || (self.is_guarded(door) && self.everyone_needs_one)
+    }
+
+    /// Whether a request may pass a guarded door.
+    pub fn admits(&self, door: Door, visitor: &Visitor, headers: &HeaderMap) -> bool {
+        self.opens(door, headers) || (!self.is_locked(door) && visitor.is_own_account())
     }
 
     /// Whether the request carries the door's own token or the panel's.
@@ -96,11 +127,17 @@ impl Tokens {
     }
 }
 
-pub async fn require(State((app, door)): State<(Arc<App>, Door)>, request: Request, next: Next) -> Response {
-    if app.tokens.opens(door, request.headers()) {
+pub async fn require(
+    State((app, door)): State<(Arc<App>, Door)>,
+    visitor: Visitor,
+    request: Request,
+    next: Next,
+) -> Response {
+    if app.tokens.admits(door, &visitor, request.headers()) {
         return next.run(request).await;
     }
     let why = match door {
+        _ if !app.tokens.is_locked(door) => OTHER_ACCOUNT,
         Door::Panel => "the panel token is missing or wrong; send it as X-Panel-Token, and see `oacp token show`",
         Door::Registry => "this registry is closed; send its token as a bearer token",
         Door::Mcp => "send the MCP token or the panel token as a bearer token",

@@ -19,8 +19,8 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{listen, reload, telemetry};
-use crate::http::Tokens;
-use crate::settings::{Config, Exposure, Listeners, ServeFlags, reachable, state};
+use crate::http::{Account, Tokens};
+use crate::settings::{Config, DatabaseFolder, Exposure, Listeners, ServeFlags, Temporary, reachable, state};
 
 pub struct App {
     pub flags: ServeFlags,
@@ -30,6 +30,7 @@ pub struct App {
     pub config: ArcSwap<Config>,
     pub tokens: Tokens,
     pub store: Store,
+    pub folder: DatabaseFolder,
     pub egress: Egress,
     pub registry: Registry,
     pub ledger: Ledger,
@@ -42,6 +43,8 @@ pub struct App {
     pub stopping: CancellationToken,
     /// Also makes reloads take turns.
     pub(super) announcer: Mutex<Announcer>,
+    /// Dropped when the server stops.
+    pub(super) temporary_folder: Mutex<Option<Temporary>>,
 }
 
 impl App {
@@ -51,10 +54,14 @@ impl App {
         config: Config,
         listeners: Listeners,
     ) -> Result<(Arc<Self>, Option<SecretString>), String> {
-        let (exposure, metrics) = (Exposure::of(&flags, &config, listeners), telemetry::start_metrics()?);
+        let mut exposure = Exposure::of(&flags, &config, listeners);
+        exposure.needs_token |= !Account::is_told_apart(listeners.main);
+        let metrics = telemetry::start_metrics()?;
         reload::check_alerts(&config, &exposure)?;
         let egress = flags.reach.trust.egress()?;
         let (store, client) = (open_store(&flags).await?, Client::new(egress.clone()));
+        let folder = DatabaseFolder::of(&store).await?;
+        let temporary_folder = temporary_folder(&flags, &exposure, &folder);
         let ports = OwnPorts(
             [Some(listeners.main), listeners.second].into_iter().flatten().map(|address| address.port()).collect(),
         );
@@ -79,13 +86,14 @@ impl App {
         let ledger = Ledger::new(store.clone(), client.clone(), Arc::new(fleet.clone()), limits);
         let tools = Tools::new(fleet.clone(), ledger.clone(), client, approvals.clone());
         // Before the gateway starts, or queued turns would find their agents gone.
-        published.store(Arc::new(reload::publication(&flags, &config, &exposure, &tools, &egress)?));
+        published.store(Arc::new(reload::publication(&flags, &config, &exposure, &tools, &egress, &folder)?));
         registry.set_file_sources(&config.sources).await.map_err(|error| error.to_string())?;
-        let (tokens, new_token) = Tokens::new(&flags, exposure.needs_token)?;
+        let (tokens, new_token) = Tokens::new(&flags, &exposure, &folder)?;
 
         let app = Arc::new(Self {
             gateway: Gateway::start(ledger.clone(), egress.clone(), published),
             announcer: Mutex::new(Announcer::new(egress.clone())),
+            temporary_folder: Mutex::new(temporary_folder),
             config: ArcSwap::from_pointee(config),
             started_at: Timestamp::now(),
             stopping: CancellationToken::new(),
@@ -94,6 +102,7 @@ impl App {
             exposure,
             tokens,
             store,
+            folder,
             egress,
             registry,
             ledger,
@@ -109,11 +118,21 @@ impl App {
 
 async fn open_store(flags: &ServeFlags) -> Result<Store, String> {
     let location = if flags.demo { &Location::Memory } else { &flags.database.db };
-    let key = if *location == Location::Memory { Key::ephemeral() } else { state::key(Some(location))? };
+    let key = if *location == Location::Memory { Key::ephemeral() } else { state::key(location)? };
     if matches!(location, Location::Postgres(_)) && flags.access.panel_token.is_none() {
         return Err("PostgreSQL needs OACP_PANEL_TOKEN or --panel-token, the same on every replica".into());
     }
-    Store::open(location, key).await.map_err(|error| error.to_string())
+    let store = Store::open(location, key).await.map_err(|error| error.to_string())?;
+    // For `oacp peer add`, which encrypts for this server while it is stopped.
+    store.put(store.key().fingerprint()).await.map_err(|error| error.to_string())?;
+    Ok(store)
+}
+
+/// A database in memory leaves nothing in the state folder. The demo keeps only a token there, if it needs one.
+fn temporary_folder(flags: &ServeFlags, exposure: &Exposure, folder: &DatabaseFolder) -> Option<Temporary> {
+    let is_needed = if flags.demo { exposure.needs_token } else { flags.database.db == Location::Memory };
+    // If the state folder cannot be written, whatever comes to need it says so.
+    is_needed.then(|| folder.make_temporary().ok()).flatten()
 }
 
 fn registry_settings(flags: &ServeFlags, exposure: &Exposure, own_ports: OwnPorts) -> oacp_registry::Settings {

@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::http::Front;
+use crate::http::{Connection, Front};
 
 /// Also how long an idle connection is kept.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -111,11 +111,10 @@ impl Connections {
 }
 
 async fn converse(mut stream: TcpStream, peer: SocketAddr, front: &Front, closing: CancellationToken) {
+    let Ok(ends) = Connection::of(&stream, peer).map(Arc::new) else { return };
     {
-        let service =
-            service_fn(
-                |request| async move { Ok::<_, Infallible>(front.answer(peer.ip().to_canonical(), request).await) },
-            );
+        let ends = &ends;
+        let service = service_fn(|request| async move { Ok::<_, Infallible>(front.answer(ends, request).await) });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MAX_BUFFER_BYTES);
         let mut connection = pin!(builder.serve_connection(TokioIo::new(&mut stream), service));

@@ -8,9 +8,10 @@ use oacp_protocol::Timestamp;
 use tokio::time::sleep;
 
 use super::{App, reload};
-use crate::settings::state;
+use crate::settings::DatabaseFolder;
 
 const TIDY_EVERY: Duration = Duration::from_secs(600);
+const REREAD_TOKEN_EVERY: Duration = Duration::from_secs(2);
 
 pub(super) fn start(app: &Arc<App>) {
     let probes = app.flags.registry.probes();
@@ -20,6 +21,7 @@ pub(super) fn start(app: &Arc<App>) {
     spawn(app, app.registry.clone().run_sources(probes));
     spawn(app, reload::follow_other_replicas(app.clone()));
     spawn(app, tidy(app.clone()));
+    spawn(app, follow_stored_token(app.clone()));
     let metrics = app.metrics.clone();
     // The allocator gives memory back only while it is busy, so a burst would otherwise be paid for until the next.
     spawn(app, async {
@@ -41,6 +43,15 @@ fn spawn(app: &App, work: impl Future<Output = ()> + Send + 'static) {
     tokio::spawn(app.stopping.clone().run_until_cancelled_owned(work));
 }
 
+/// `oacp token reset` may know only the database, and not where its server listens.
+async fn follow_stored_token(app: Arc<App>) {
+    while app.tokens.is_stored() {
+        sleep(REREAD_TOKEN_EVERY).await;
+        // A faulty file leaves the token as it is, and a reload reports it.
+        drop(app.tokens.reread());
+    }
+}
+
 async fn tidy(app: Arc<App>) {
     loop {
         if app.store.is_my_share("tidy")
@@ -50,7 +61,8 @@ async fn tidy(app: Arc<App>) {
         }
         // Each replica may have a state folder of its own.
         if let Some(age) = retention(&app)
-            && let Ok(Err(error)) = tokio::task::spawn_blocking(move || delete_unused_contexts(age)).await
+            && let folder = app.folder.clone()
+            && let Ok(Err(error)) = tokio::task::spawn_blocking(move || delete_unused_contexts(&folder, age)).await
         {
             tracing::warn!(%error, "could not look for old folders of command agents");
         }
@@ -62,8 +74,8 @@ fn retention(app: &App) -> Option<Duration> {
     app.flags.retain_days.map(|days| Duration::from_secs(86_400) * days.get())
 }
 
-fn delete_unused_contexts(age: Duration) -> std::io::Result<()> {
-    let root = state::contexts().map_err(std::io::Error::other)?;
+fn delete_unused_contexts(folder: &DatabaseFolder, age: Duration) -> std::io::Result<()> {
+    let root = folder.contexts().map_err(std::io::Error::other)?;
     if !root.exists() {
         return Ok(());
     }

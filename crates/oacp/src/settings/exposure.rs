@@ -18,6 +18,7 @@ pub struct Listeners {
 #[derive(Clone, Debug)]
 pub struct Exposure {
     pub local: bool,
+    /// Whether even the server's own account needs the panel token.
     pub needs_token: bool,
     /// Where the panel and the registry are, with no slash at the end.
     pub public_url: String,

@@ -61,7 +61,7 @@ async fn a_token_is_made_once_kept_private_and_found_by_the_command_line() {
     let mut oacp = Setup::new().sqlite().flags(&["--strict"]).start().await;
     let token = oacp.token();
     assert_has(oacp.process.stdout(), &format!("\npanel token: {token}\n"));
-    assert_eq!(oacp.path("state/oacp/panel-token").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(oacp.database_folders()[0].join("panel-token").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     oacp.restart().await;
     assert_lacks(oacp.process.output(), &token);
     assert_eq!(oacp.cli(&["token", "show"]).await.ok().trim(), token);

@@ -105,6 +105,29 @@ async fn peer_add_pairs_and_keeps_the_token_encrypted() {
 }
 
 #[tokio::test]
+async fn peer_add_keeps_the_code_unless_its_key_is_the_servers() {
+    let team = serving("").await;
+    let code = team.cli(&["pair"]).await.ok();
+    let before = delegating(&Port::reserve().url(), FULL).replace("'team'", "'old'");
+    let key = "ab".repeat(32);
+    let mut oacp = Setup::new().config(&before).env("OACP_SECRET_KEY", &key).start().await;
+    let database = oacp.postgres().map_or("oacp.db".into(), |postgres| postgres.url.to_string());
+    let add = ["peer", "add", "team", &team.url(), "--code", &code, "--db", &database];
+    let with_another_key = oacp.replica().env("OACP_SECRET_KEY", &"cd".repeat(32)).env("OACP_URL", &oacp.url());
+
+    assert_has(with_another_key.cli(&add).await.exits(1).stderr, "not that of the panel");
+    let unchecked = oacp.cli(&[&add[..], &["--panel-token", "wrong"]].concat()).await;
+    assert_has(unchecked.exits(1).stderr, "cannot compare secret keys");
+    oacp.stop().await;
+    assert_has(with_another_key.cli(&add).await.exits(1).stderr, "not that of the server that last had");
+    assert_eq!(oacp.read("oacp.toml"), before);
+
+    oacp.cli(&add).await.ok();
+    oacp.restart().await;
+    assert_eq!(tool(&oacp, "a2a_send", to("echo", "hi")).await["state"], wire::state("completed"));
+}
+
+#[tokio::test]
 async fn peer_add_never_writes_a_file_that_will_not_load() {
     let (setup, peer) = (Setup::new().config("[a2a.client]\nuse_registry = true\n"), Port::reserve());
     for name in ["registry", "two words"] {

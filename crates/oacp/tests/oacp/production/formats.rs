@@ -13,12 +13,12 @@ protocol = "jsonl"
 a2a = { published = true }
 "#;
 
-fn releases() -> PathBuf {
+pub fn releases() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases")
 }
 
 /// The guard is on and probes are off, so nothing contacts the addresses in the database.
-fn reader(setup: Setup) -> Setup {
+pub fn reader(setup: Setup) -> Setup {
     let asker = "[agents.asker]\necho = true\na2a = { published = true }";
     setup.config(&format!("{AGENTS}{asker}")).env("OACP_SECRET_KEY", KEY).flags(&["--strict", "--no-probe"])
 }

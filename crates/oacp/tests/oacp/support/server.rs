@@ -72,10 +72,14 @@ impl Oacp {
         self.restart().await;
     }
 
-    /// The panel token, given or made, or "" if there is none.
+    /// The panel token, given or made, or "" if there is none. Only one database may have made one.
     pub fn token(&self) -> String {
-        let given = self.variables.get("OACP_PANEL_TOKEN").cloned();
-        given.unwrap_or_else(|| self.read("state/oacp/panel-token").trim().to_owned())
+        if let Some(given) = self.variables.get("OACP_PANEL_TOKEN").map(String::as_str).or(self.postgres_token()) {
+            return given.to_owned();
+        }
+        let folders = self.database_folders();
+        let stored = folders.iter().find_map(|folder| std::fs::read_to_string(folder.join("panel-token")).ok());
+        stored.unwrap_or_default().trim().to_owned()
     }
 
     /// A client with no token, for paths from the root.

@@ -23,6 +23,10 @@ pub struct Setup {
     postgres: Arc<OnceLock<Option<Postgres>>>,
 }
 
+fn entries(folder: PathBuf) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+}
+
 impl Setup {
     pub fn new() -> Self {
         let folder = Arc::new(tempfile::tempdir().unwrap());
@@ -75,6 +79,21 @@ impl Setup {
         self.folder.path().join(name)
     }
 
+    /// Each database's part of the state folder.
+    pub fn database_folders(&self) -> Vec<PathBuf> {
+        entries(self.path("state/oacp/databases"))
+    }
+
+    /// The folders of command agents' contexts, of all databases.
+    pub fn context_folders(&self) -> Vec<PathBuf> {
+        self.database_folders().into_iter().flat_map(|folder| entries(folder.join("contexts"))).collect()
+    }
+
+    /// The token that every command is given, once PostgreSQL is in use.
+    pub(super) fn postgres_token(&self) -> Option<&'static str> {
+        self.postgres.get()?.as_ref().map(|_| PANEL_TOKEN)
+    }
+
     pub fn url(&self) -> String {
         self.port.url()
     }
@@ -94,9 +113,8 @@ impl Setup {
         let opens_database = matches!(args.first(), Some(&("serve" | "db"))) && !args.contains(&"--demo");
         if let Some(postgres) = opens_database.then(|| self.postgres()).flatten() {
             command.env("OACP_DB_PATH", postgres.url.as_str()).env("OACP_SECRET_KEY", SECRET_KEY);
-            command.env("OACP_PANEL_TOKEN", PANEL_TOKEN);
-            self.write("state/oacp/panel-token", PANEL_TOKEN);
         }
+        command.envs(self.postgres_token().map(|token| ("OACP_PANEL_TOKEN", token)));
         command.envs(&self.variables);
         command
     }

@@ -4,7 +4,8 @@ import { h } from "../core/vnode.js";
 import { field, form } from "../ui/forms.js";
 import { notice } from "../ui/layout.js";
 
-let wasTicketRefused = false;
+/** Why the last ticket was refused. @type {string | null} */
+let ticketRefusal = null;
 
 /** Trades the ticket that `oacp open` puts in the address for the token. */
 export async function redeemTicket() {
@@ -14,8 +15,8 @@ export async function redeemTicket() {
   try {
     const response = await request("/api/sign-in", { method: "POST", body: { ticket } });
     enter((await response.json()).token);
-  } catch {
-    wasTicketRefused = true;
+  } catch (error) {
+    ticketRefusal = error instanceof ApiError ? error.message : "the answer could not be read";
   }
   redraw();
 }
@@ -30,7 +31,8 @@ export function signOut() {
 /** @param {string | null} token */
 function enter(token) {
   setToken(token);
-  access.isRefused = wasTicketRefused = false;
+  access.isRefused = false;
+  ticketRefusal = null;
 }
 
 /** @param {string} token */
@@ -65,7 +67,7 @@ export function signIn() {
     h("h1", "Open Agent Control Panel"),
     h(
       "div.card.stack",
-      wasTicketRefused && notice("warn", "That sign-in link is used up. Each works once, for a minute."),
+      ticketRefusal !== null && notice("warn", `That sign-in link did not work: ${ticketRefusal}`),
       form("Sign in", ({ text }) => tryToken(text("token")), token),
     ),
     h("p.hint", hint),
