@@ -30,7 +30,7 @@ pub enum Action {
         #[arg(long)]
         tag: Vec<String>,
         #[command(flatten)]
-        database: DatabaseFlags,
+        database: Box<DatabaseFlags>,
         #[command(flatten)]
         place: Place,
     },

@@ -75,7 +75,8 @@ impl Connection {
     }
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use tokio::io::AsyncWriteExt;
     use tokio::net::TcpListener;
