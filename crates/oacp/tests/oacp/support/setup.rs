@@ -114,6 +114,10 @@ impl Setup {
         if let Some(postgres) = opens_database.then(|| self.postgres()).flatten() {
             command.env("OACP_DB_PATH", postgres.url.as_str()).env("OACP_SECRET_KEY", SECRET_KEY);
         }
+        // The bridge may start before its server, and must have that server's token by then.
+        if args.first() == Some(&"mcp") {
+            self.postgres();
+        }
         command.envs(self.postgres_token().map(|token| ("OACP_PANEL_TOKEN", token)));
         command.envs(&self.variables);
         command
