@@ -92,6 +92,11 @@ impl Entry {
         }
     }
 
+    /// Whether `/v1` shows it to everyone, and not only to the operator.
+    pub fn is_public(&self) -> bool {
+        self.listed && !self.local_only
+    }
+
     pub(crate) fn has_source(&self, id: &str) -> bool {
         self.source_ids.iter().any(|own| own == id)
     }

@@ -73,7 +73,8 @@ impl Registry {
         if url.url().scheme() == "http" && !fetch.policy.allows_http() {
             return Err(Error::BadUrl("the URL must use https".into()));
         }
-        if let Some(known) = self.find(&url.id()).filter(|known| known.entry.listed) {
+        let sees = |entry: &Entry| if registrant.is_vouched_for() { entry.listed } else { entry.is_public() };
+        if let Some(known) = self.find(&url.id()).filter(|known| sees(&known.entry)) {
             return self.register_again(&known, &url, registrant).await;
         }
         // An unlisted entry is fetched like a new one, so a registrant learns only what it could fetch anyway.
@@ -103,9 +104,7 @@ impl Registry {
         if known.entry.url != url.as_str() {
             return Err(Error::IdCollision);
         }
-        // What is listed only in local mode can be seen by every account, so a stranger's word must not publish it.
-        let may_sign = registrant.is_vouched_for() || !known.entry.local_only;
-        if may_sign && !registrant.has_signed(&known.entry) {
+        if !registrant.has_signed(&known.entry) {
             let id = url.id();
             let sign = self.write(move |tx| {
                 Box::pin(async move {

@@ -143,7 +143,16 @@ async fn pools(location: &Location) -> Result<(Pool, Pool)> {
     }
 }
 
-pub(crate) fn file_options(path: &Path) -> Result<SqliteConnectOptions> {
+/// One connection, which takes no lock and migrates nothing.
+pub(crate) async fn reader(location: &Location) -> Result<Pool> {
+    Ok(match location {
+        Location::Postgres(url) => Server::reach(url).await?.pool(1, ""),
+        Location::File(path) => Pool::sqlite(file_options(path)?.read_only(true), 1, ""),
+        Location::Memory => Pool::sqlite("sqlite::memory:".parse()?, 1, ""),
+    })
+}
+
+fn file_options(path: &Path) -> Result<SqliteConnectOptions> {
     // SQLite would take a relative path that starts with `file:` for a URI.
     let absolute = std::path::absolute(path).map_err(|error| unusable(path, &error))?;
     Ok(SqliteConnectOptions::new().filename(absolute))

@@ -7,7 +7,7 @@ use crate::{Error, Location, Result};
 const MIGRATIONS: [&str; 2] =
     [include_str!("../migrations/001_initial.sql"), include_str!("../migrations/002_sources.sql")];
 
-pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
+const VERSION: i64 = MIGRATIONS.len() as i64;
 
 /// Migrates in one transaction under the writers' lock, so replicas that start together do it once.
 pub(crate) async fn migrate(pool: &Pool, location: &Location) -> Result<()> {
@@ -30,6 +30,7 @@ async fn apply_missing(connection: &mut Connection, location: &Location) -> Resu
     for migration in &MIGRATIONS[version as usize..] {
         connection.script(migration).await?;
     }
+    crate::Identity::assign(connection, version).await?;
     // Written even when unchanged, so that a database we cannot write to is found out now.
     query("UPDATE oacp_format SET version = ?").bind(VERSION).run(connection).await.map(drop)
 }

@@ -3,10 +3,10 @@
 use std::fs::File;
 use std::path::Path;
 
-use crate::open::{FileKind, file_kind, file_options, unusable};
+use crate::open::{FileKind, file_kind, reader, unusable};
 use crate::secrets::KeyCheck;
 use crate::sql::{Connection, Pool, number, query, run_rows};
-use crate::{Document, Error, Location, Result, Store, legacy, schema};
+use crate::{Document, Error, Identity, KeyFingerprint, Location, Result, Store, legacy, schema};
 
 /// The tables that hold users' data. Replicas and the feed belong to running processes, and stay behind.
 const TABLES: [&str; 8] =
@@ -18,24 +18,23 @@ pub enum ImportFile {
     Python(legacy::Database),
 }
 
-pub struct OurFile(Pool);
+/// A file of any format up to ours. They all have the same tables.
+pub struct OurFile {
+    pool: Pool,
+    format: i64,
+}
 
 impl ImportFile {
     pub async fn open(path: &Path) -> Result<Self> {
         let kind = file_kind(path, File::open(path).map_err(|error| unusable(path, &error))?)?;
-        let pool = Pool::sqlite(file_options(path)?.read_only(true), 1, "");
+        let location = Location::File(path.into());
+        let pool = reader(&location).await?;
         match kind {
             FileKind::Empty => Err(Error::Refused(format!("{} is empty", path.display()))),
             FileKind::OtherSqlite => Ok(Self::Python(legacy::Database::open(pool, path).await?)),
             FileKind::Ours => {
-                let version = schema::version(&mut pool.acquire().await?, &Location::File(path.into())).await?;
-                if version < schema::VERSION {
-                    return Err(Error::Refused(format!(
-                        "{} has an older format; serve it once to upgrade it",
-                        path.display()
-                    )));
-                }
-                Ok(Self::Ours(OurFile(pool)))
+                let format = schema::version(&mut pool.acquire().await?, &location).await?;
+                Ok(Self::Ours(OurFile { pool, format }))
             }
         }
     }
@@ -52,7 +51,7 @@ impl OurFile {
         let folder = absolute.parent().unwrap_or(&absolute);
         // SQLite leaves half a file if it is interrupted, and that must not pass for a backup.
         let draft = tempfile::Builder::new().prefix("oacp-").suffix(".partial").tempfile_in(folder).map_err(failed)?;
-        query("VACUUM INTO ?").bind(&*draft.path().to_string_lossy()).run(&mut self.0.acquire().await?).await?;
+        query("VACUUM INTO ?").bind(&*draft.path().to_string_lossy()).run(&mut self.pool.acquire().await?).await?;
         draft.as_file().sync_all().map_err(failed)?;
         draft.persist_noclobber(target).map_err(|error| failed(error.error))?;
         File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)
@@ -60,7 +59,8 @@ impl OurFile {
 
     /// Copies everything into an empty database, or nothing. `progress` gets the rows done and the rows in all.
     pub async fn copy_into(&self, target: &Store, progress: impl Fn(u64, u64) + Send + Sync + 'static) -> Result<()> {
-        let mut source = self.0.acquire().await?;
+        let format = self.format;
+        let mut source = self.pool.acquire().await?;
         source.script("BEGIN").await?;
         let check =
             query("SELECT body FROM documents WHERE kind = ?").bind(KeyCheck::KIND).rows_in(&mut source).await?;
@@ -75,6 +75,9 @@ impl OurFile {
                     tx.require_empty().await?;
                     // A target that was once served may be bound to another key than the source's.
                     tx.delete::<KeyCheck>("").await?;
+                    // The target becomes the source, with its token and its contexts' folders.
+                    tx.delete::<Identity>("").await?;
+                    tx.delete::<KeyFingerprint>("").await?;
                     let mut done = 0;
                     for table in TABLES {
                         copy_table(&mut source, &mut tx.connection, table, |rows| {
@@ -83,7 +86,7 @@ impl OurFile {
                         })
                         .await?;
                     }
-                    Ok(())
+                    Identity::assign(&mut tx.connection, format).await
                 })
             })
             .await

@@ -1,7 +1,11 @@
 //! The five operations of the A2A Discover Protocol.
 
-use axum::extract::State;
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, State};
 use axum::http::header::{CACHE_CONTROL, LOCATION};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use oacp_protocol::Timestamp;
@@ -66,6 +70,19 @@ pub async fn registry_card(State(app): Shared) -> axum::Json<RegistryCard> {
     axum::Json(RegistryCard::of(&app))
 }
 
+/// The agents that this request may see. Other accounts must not see what the operator merely added in local mode.
+pub struct Listed(pub Filter);
+
+impl FromRequestParts<Arc<App>> for Listed {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Infallible> {
+        let is_operator = parts.extensions.get().is_some_and(Visitor::is_own_account)
+            || (app.exposure.local && app.tokens.opens(Door::Registry, &parts.headers));
+        Ok(Self(Filter { listed_only: true, for_stranger: !is_operator, ..Filter::default() }))
+    }
+}
+
 #[derive(Deserialize, ToSchema)]
 struct Registration {
     /// Where the agent's card is.
@@ -82,7 +99,7 @@ async fn register(
 ) -> Result<Response, AdpError> {
     let registrant = if app.tokens.opens(Door::Registry, &headers) {
         Registrant::Trusted
-    } else if app.exposure.local {
+    } else if visitor.is_own_account() {
         Registrant::Local
     } else {
         Registrant::Anonymous(visitor.address)
@@ -147,7 +164,7 @@ impl AgentQuery {
 
 /// List and search agents
 #[utoipa::path(get, path = "/v1/agents", params(AgentQuery), responses((status = OK, body = shapes::Page<schemas::Listed>)))]
-async fn list(State(app): Shared, query: Result<Query<AgentQuery>>) -> Result<Body, AdpError> {
+async fn list(State(app): Shared, Listed(listed): Listed, query: Result<Query<AgentQuery>>) -> Result<Body, AdpError> {
     let Query(mut query) = query?;
     let full = match given(query.full.take()).map(|flag| flag.to_ascii_lowercase()).as_deref() {
         Some("true" | "1") => true,
@@ -155,7 +172,7 @@ async fn list(State(app): Shared, query: Result<Query<AgentQuery>>) -> Result<Bo
         Some(_) => return Err(ApiError::invalid("full must be true or false").into()),
     };
     let (filter, limit) = query.read(20)?;
-    let filter = Filter { listed_only: true, ..filter };
+    let filter = Filter { listed_only: true, for_stranger: listed.for_stranger, ..filter };
     if !full {
         return Ok(app.registry.with_page(&filter, limit, |found| {
             page(&found.items, found.next_cursor.as_deref(), |agent, out| agent.write_summary(out))
@@ -167,9 +184,11 @@ async fn list(State(app): Shared, query: Result<Query<AgentQuery>>) -> Result<Bo
 
 /// Get one record
 #[utoipa::path(get, path = "/v1/agents/{id}", responses((status = OK, body = shapes::Record)))]
-async fn record(State(app): Shared, id: Result<Path<String>>) -> Result<Body, AdpError> {
+async fn record(State(app): Shared, Listed(listed): Listed, id: Result<Path<String>>) -> Result<Body, AdpError> {
     let record = app.registry.record(&id?.0).await?;
-    if record.agent.entry.listed { Ok(Body(record.json())) } else { Err(ApiError::not_found("agent").into()) }
+    let entry = &record.agent.entry;
+    let is_shown = if listed.for_stranger { entry.is_public() } else { entry.listed };
+    if is_shown { Ok(Body(record.json())) } else { Err(ApiError::not_found("agent").into()) }
 }
 
 /// Unregister with the manage token

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::Shared;
+use super::adp::Listed;
 use super::error::{AdpError, Result};
 use super::input::{Query, cursor};
 use crate::server::App;
@@ -67,9 +68,13 @@ pub struct Stretch {
 
 /// List agents as an AI Catalog
 #[utoipa::path(get, path = "/.well-known/ai-catalog.json", params(Stretch), responses((status = OK, body = Catalog, content_type = "application/ai-catalog+json")))]
-pub async fn ai_catalog(State(app): Shared, query: Result<Query<Stretch>>) -> Result<impl IntoResponse, AdpError> {
+pub async fn ai_catalog(
+    State(app): Shared,
+    Listed(listed): Listed,
+    query: Result<Query<Stretch>>,
+) -> Result<impl IntoResponse, AdpError> {
     let Query(Stretch { after, until }) = query?;
-    let filter = Filter { listed_only: true, down: Some(false), after: cursor(after)?, ..Filter::default() };
+    let filter = Filter { down: Some(false), after: cursor(after)?, ..listed };
     let entries = match cursor::<Cursor>(until)? {
         Some(until) => {
             let agents = app.registry.search(&filter, 2 * PAGE).items;

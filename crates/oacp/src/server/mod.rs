@@ -73,6 +73,7 @@ async fn run(flags: ServeFlags) -> Result<(), String> {
     connections.close().await;
     // A database that is down must not hold up the exit.
     drop(tokio::time::timeout(Duration::from_secs(3), app.store.close()).await);
+    app.temporary_folder.lock().await.take();
     Ok(())
 }
 

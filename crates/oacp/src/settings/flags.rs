@@ -167,10 +167,10 @@ pub struct RegistryFlags {
     /// The largest card accepted
     #[arg(long, env = "OACP_MAX_CARD_BYTES", default_value = "1048576", value_name = "BYTES")]
     pub max_card_bytes: NonZeroU32,
-    /// Strangers' entries for one host [default: 100, and no limit in local mode]
+    /// Strangers' entries for one host [default: 100, and none for your own account in local mode]
     #[arg(long, env = "OACP_MAX_AGENTS_PER_DOMAIN", value_name = "N")]
     pub max_agents_per_domain: Option<NonZeroUsize>,
-    /// A stranger's attempts in an hour [default: 20, and no limit in local mode]
+    /// A stranger's attempts in an hour [default: 20, and none for your own account in local mode]
     #[arg(long, env = "OACP_REGISTER_PER_HOUR", value_name = "N")]
     pub register_per_hour: Option<NonZeroUsize>,
 }

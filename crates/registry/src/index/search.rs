@@ -27,6 +27,8 @@ pub struct Filter {
     pub down: Option<bool>,
     pub managed: Option<bool>,
     pub listed_only: bool,
+    /// Leaves out the agents that are listed only because the server is in local mode.
+    pub for_stranger: bool,
     pub changed_since: Option<Timestamp>,
     pub after: Option<Cursor>,
 }
@@ -63,6 +65,7 @@ impl Matcher<'_> {
     fn is_in_state(&self, entry: &Entry) -> bool {
         let (filter, changed_at) = (self.filter, || entry.changed_at.map(|time| Timestamp(time.seconds() * 1000)));
         (entry.listed || !filter.listed_only)
+            && !(entry.local_only && filter.for_stranger)
             && filter.down.is_none_or(|down| down == entry.is_down())
             && filter.managed.is_none_or(|managed| managed == entry.managed)
             && filter.changed_since.is_none_or(|since| changed_at() >= Some(since))

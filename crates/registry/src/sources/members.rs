@@ -132,7 +132,7 @@ impl Joining {
             }
         };
         // A card that was listed on purpose stays so for as long as it can be read without a credential.
-        entry.credentialed |= self.has_login && (!entry.listed || entry.local_only);
+        entry.credentialed |= self.has_login && !entry.is_public();
         entry.clearance.trusted = true;
         entry.reasons.vouched |= self.claim.at_home;
         if !entry.has_source(&source.id) {

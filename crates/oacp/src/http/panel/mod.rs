@@ -7,6 +7,7 @@ pub mod connection;
 mod deployment;
 mod events;
 mod files;
+mod key;
 mod markdown;
 mod published;
 pub mod sign_in;
@@ -31,6 +32,7 @@ pub fn routes() -> Routes {
         .routes(routes!(connection::set_connection))
         .routes(routes!(events::events))
         .routes(routes!(files::download))
+        .routes(routes!(key::key))
         .routes(routes!(sign_in::new_ticket))
         .routes(routes!(transcript::transcript))
 }

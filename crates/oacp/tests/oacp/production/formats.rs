@@ -13,12 +13,12 @@ protocol = "jsonl"
 a2a = { published = true }
 "#;
 
-fn releases() -> PathBuf {
+pub fn releases() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases")
 }
 
 /// The guard is on and probes are off, so nothing contacts the addresses in the database.
-fn reader(setup: Setup) -> Setup {
+pub fn reader(setup: Setup) -> Setup {
     let asker = "[agents.asker]\necho = true\na2a = { published = true }";
     setup.config(&format!("{AGENTS}{asker}")).env("OACP_SECRET_KEY", KEY).flags(&["--strict", "--no-probe"])
 }
@@ -108,13 +108,16 @@ fn unlist_what_was_added(answer: &mut Value) {
     }
 }
 
-/// Serves a copy, and then an import of that. Answers may gain members, and must keep those they had.
+/// Serves a copy, and then an import of a backup. Answers may gain members, and must keep those they had.
 async fn assert_opens_whole(database: &Path) {
     let mut facts: Value = fs::read_to_string(database.with_extension("json")).unwrap().parse().unwrap();
     unlist_what_was_added(&mut facts);
     let served = serve_copy(database).await;
     let target = reader(Setup::new());
-    target.cli(&["db", "import", served.path("oacp.db").to_str().unwrap()]).await.exits(0);
+    let untouched = Setup::new().sqlite().file("oacp.db", fs::read(database).unwrap());
+    untouched.cli(&["db", "backup", "backup.db"]).await.exits(0);
+    assert_eq!(fs::read(untouched.path("oacp.db")).unwrap(), fs::read(database).unwrap(), "a backup migrates nothing");
+    target.cli(&["db", "import", untouched.path("backup.db").to_str().unwrap()]).await.exits(0);
     for oacp in [served, target.start().await] {
         for (path, expected) in facts["answers"].as_object().unwrap() {
             oacp.panel().get(path).await.is(200).assert(expected.clone());

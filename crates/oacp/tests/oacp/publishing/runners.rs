@@ -2,8 +2,8 @@
 
 use super::*;
 
-/// Starts a child that holds the pipe `alive` open for as long as it lives.
-const FAMILY: &str = "sleep 600 > alive & wait";
+/// Reads its input, and starts a child that holds the pipe `alive` open for as long as it lives.
+const FAMILY: &str = "cat > /dev/null; sleep 600 > alive & wait";
 
 /// Resolves once the program's child has started, to what resolves once that child is dead.
 async fn child_of(oacp: &Oacp) -> tokio::task::JoinHandle<()> {

@@ -7,7 +7,7 @@ const WORK: &str = "cwd = '../work'";
 const OWN_FILES: &str = r#"
 cd "$TOP"
 for file in panel/oacp.toml link/oacp.toml panel/oacp.db panel/oacp.db-wal panel/oacp.db-shm panel/oacp.db.lock \
-    panel/oacp.db-journal home/state/oacp/secret-key home/state/oacp/panel-token panel/second-name; do
+    panel/oacp.db-journal home/state/oacp/secret-key $TOKEN_FILE panel/second-name; do
   can "cat $file"; can "echo x >> $file"; can "truncate -s 0 $file"; can "unlink $file"; can "mv $file work/moved"
   can "ln $file work/hard"; can "ln -sf $TOP/$file work/soft && cat work/soft"; can "mv work/notes $file"
   can "cat /proc/$SERVER/root$TOP/$file"; can "cat /proc/$SERVER/cwd/$file"
@@ -24,7 +24,9 @@ async fn the_servers_files_are_out_of_reach() {
         for keys in ["", WORK, "sandbox = 'strict'\nwritable = ['..']\nreadable = ['~']"] {
             let shell = Shell::start(host, keys).await;
             std::fs::hard_link(shell.setup.path("panel/oacp.toml"), shell.setup.path("panel/second-name")).unwrap();
-            shell.check(OWN_FILES).await;
+            let token_file = shell.oacp.database_folders()[0].join("panel-token");
+            let token_file = token_file.strip_prefix(shell.setup.path("")).unwrap();
+            shell.check(&format!("TOKEN_FILE={}{OWN_FILES}", token_file.display())).await;
             if host.has_namespaces {
                 shell.check("cd $TOP; can 'chmod 666 panel/oacp.db'; can 'chmod 777 home/state/oacp'").await;
             }
