@@ -193,6 +193,13 @@ impl Subscription {
         self.position < self.feed.head()
     }
 
+    /// Waits for a commit that writes or deletes this document.
+    pub async fn until_written<T: crate::Document>(&mut self, id: &str) -> Result<(), Gap> {
+        let wanted = Change::Document { kind: T::KIND.into(), id: id.to_owned() };
+        while !self.next().await?.changes.contains(&wanted) {}
+        Ok(())
+    }
+
     /// Waits for the next commit. It can be cancelled without losing one.
     pub async fn next(&mut self) -> Result<Arc<Batch>, Gap> {
         while self.ready.is_empty() {

@@ -150,6 +150,14 @@ impl Store {
         Ok((bodies(&page.rows(&self.0.reads).await?)?, total))
     }
 
+    /// The scopes that have unfinished tasks in one direction.
+    pub async fn active_scopes(&self, direction: &str) -> Result<Vec<String>> {
+        // `|| ''` keeps the planner on the index of states.
+        let select = query("SELECT DISTINCT scope || '' FROM tasks WHERE scope || '' <> '' AND direction = ?");
+        let select = select.bind(direction).push(" AND state IN ").list(State::ACTIVE.map(State::as_str));
+        select.rows(&self.0.reads).await?.iter().map(|row| row.text(0)).collect()
+    }
+
     /// How many outbound tasks wait for input, and how many running ones have been silent since `since`.
     pub async fn count_unattended(&self, since: Timestamp) -> Result<(i64, i64)> {
         let count = query(
