@@ -65,6 +65,7 @@ impl App {
         let listener =
             format!("http://{}", reachable(listeners.main)).parse().map_err(|_| "the listener has no URL")?;
         let (published, approvals) = (Published::default(), Approvals::new(store.clone()));
+        approvals.start().await.map_err(|error| error.to_string())?;
         let fleet = Fleet {
             registry: registry.clone(),
             store: store.clone(),

@@ -52,9 +52,10 @@ impl App {
         check_alerts(&config, &exposure)?;
         // Closing a gate must not wait for the database.
         self.gateway.publish(publication(&self.flags, &config, &exposure, &self.tools, &self.egress)?);
-        self.tools.reconfigure(config.file.a2a.client.clone());
         let config = Arc::new(config);
         self.config.store(config.clone());
+        self.tools.reconfigure(config.file.a2a.client.clone());
+        self.gateway.cancel_revoked().await;
         tracing::info!(hash = config.hash, "reloaded");
         self.make_known(&mut announcer).await;
         let sources = self.registry.set_file_sources(&config.sources).await;
