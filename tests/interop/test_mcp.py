@@ -5,7 +5,7 @@ from contextlib import closing
 
 import httpx2
 import pytest
-from harness import BINARY, SIGNED_IN, Oacp, Peer
+from harness import BINARY, SIGNED_IN, Oacp, Peer, eventually
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
@@ -85,6 +85,35 @@ def test_cancel(session, gate):
         return await call(client, "a2a_cancel", peer="team", task_id=sent["task_id"])
 
     assert session(use)["state"] == "TASK_STATE_CANCELED"
+
+
+@pytest.fixture
+def supervised(oacp):
+    file = oacp.folder / "oacp.toml"
+    trusting = file.read_text()
+    file.write_text(trusting.replace('"full"', '"supervised"'))
+    oacp.panel("/reload", {})
+    yield
+    file.write_text(trusting)
+    oacp.panel("/reload", {})
+
+
+@pytest.mark.usefixtures("supervised")
+def test_a_call_that_the_client_gives_up_is_withdrawn_and_no_other(session, oacp):
+    def waiting(count):
+        return asyncio.to_thread(eventually, lambda: oacp.panel("/approvals"), lambda now: len(now["items"]) == count)
+
+    async def use(client):
+        given_up = asyncio.create_task(call(client, "a2a_send", message="given up", **TO_AGENT))
+        wanted = asyncio.create_task(call(client, "a2a_send", message="wanted", **TO_AGENT))
+        await waiting(2)
+        given_up.cancel()
+        (left,) = (await waiting(1))["items"]
+        oacp.panel(f"/approvals/{left['id']}", {"approve": True})
+        return await wanted
+
+    assert "heard wanted" in session(use)["artifacts"][0]["text"]
+    assert [decision["verdict"] for decision in oacp.panel("/decisions")["items"][:2]] == ["approved", "withdrawn"]
 
 
 def test_an_unknown_peer_is_a_tool_error(session):

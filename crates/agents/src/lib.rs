@@ -8,6 +8,6 @@ mod secret;
 pub mod settings;
 pub mod tools;
 
-pub use approvals::{Approval, Approvals, Decision, Verdict};
+pub use approvals::{Answered, Approval, Approvals, Decision, Verdict};
 pub use fleet::{Audience, Fleet, FleetError, OwnAgents};
 pub use secret::Secret;

@@ -3,12 +3,13 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use oacp_ledger::detached;
 use oacp_protocol::Timestamp;
 use oacp_store::secrets::{ExposeSecret, SecretString, TokenHash, new_token};
 use oacp_store::{Document, Error, Limit, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::Gateway;
+use crate::{Gateway, Settings};
 
 const CODE_LIFETIME: Duration = Duration::from_secs(600);
 const LOCKOUT: Limit = Limit { name: "pair", attempts: 5, window: Duration::from_secs(300), locks: true };
@@ -103,6 +104,20 @@ fn id_of(prefix: &str, token: &TokenHash) -> String {
     [prefix, "_", &token.as_str()[..16]].concat()
 }
 
+/// The ids of the callers that these settings let in without pairing.
+pub(crate) fn from_settings(settings: &Settings) -> impl Iterator<Item = String> {
+    let anyone = (!settings.require_pairing).then(|| ANYONE.to_owned());
+    settings.fixed_tokens.iter().map(|hash| id_of("k", hash)).chain(anyone)
+}
+
+pub(crate) fn is_from_settings(id: &str) -> bool {
+    id == ANYONE || id.starts_with("k_")
+}
+
+pub(crate) fn is_paired(id: &str) -> bool {
+    id.starts_with("c_")
+}
+
 impl Gateway {
     /// A single-use code, and when it expires.
     pub async fn new_pairing_code(
@@ -146,9 +161,15 @@ impl Gateway {
         self.store().list("", usize::MAX).await
     }
 
-    /// Revokes a caller, and tells whether there was one.
+    /// Revokes a caller, cancels its work, and tells whether there was one.
     pub async fn revoke(&self, id: &str) -> Result<bool> {
-        Ok(self.store().take::<Paired>(id).await?.is_some())
+        let found = self.store().take::<Paired>(id).await?.is_some();
+        if found {
+            self.0.access_changed.send_replace(());
+            let gateway = self.clone();
+            detached(async move { gateway.cancel_revoked().await }).await;
+        }
+        Ok(found)
     }
 
     /// The caller that a bearer token stands for.

@@ -10,18 +10,21 @@ mod identity;
 mod lanes;
 mod publication;
 mod recorder;
+mod revoked;
 mod runner;
 mod service;
 mod skills;
 mod turn;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use oacp_egress::Egress;
 use oacp_ledger::Ledger;
+use oacp_store::Store;
 use oacp_store::secrets::{ExposeSecret, Key, SecretString, TokenHash};
-use oacp_store::{Change, Document, Store};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 pub use announce::{Announcement, Announcer};
@@ -32,7 +35,7 @@ pub use files::{read_text, unseen_cause};
 pub use identity::{Identity, IdentitySource};
 pub use publication::{Limits, Profile, Publication, Settings};
 pub use runner::{Failure, Modes, Output, Runner, Turn};
-pub use service::{Call, Refusal, Reply};
+pub use service::{Call, Refusal, Reply, delegation_scope};
 pub use skills::{Bundle, LeftOff, SkillFile, Skills};
 
 /// The publication in force. A reload swaps it.
@@ -50,6 +53,8 @@ struct Inner {
     lanes: lanes::Lanes,
     /// Fires when a caller may have lost its access.
     access_changed: watch::Sender<()>,
+    /// The callers that the settings let in before some reload.
+    earlier_callers: Mutex<HashSet<String>>,
 }
 
 /// The token with which the panel calls this deployment's own agents. Replicas agree on it, and it is never stored.
@@ -68,11 +73,13 @@ impl Gateway {
             operator,
             lanes: Default::default(),
             access_changed: Default::default(),
+            earlier_callers: Default::default(),
         }));
         let driver = gateway.clone();
         gateway.0.ledger.start(Box::new(move |handle| Box::pin(driver.clone().drive(handle))));
         tokio::spawn(gateway.clone().deliver_for_ever());
         tokio::spawn(gateway.clone().watch_callers());
+        tokio::spawn(gateway.clone().keep_cancelling_revoked());
         gateway
     }
 
@@ -80,23 +87,15 @@ impl Gateway {
         self.0.published.load_full()
     }
 
-    /// Puts a publication in force. Open streams that it no longer allows are closed.
+    /// Puts a publication in force. Open streams that it no longer allows are closed, and the work of callers
+    /// that it leaves out is cancelled.
     pub fn publish(&self, publication: Publication) {
+        self.0.earlier_callers.lock().extend(callers::from_settings(&self.publication().settings));
         self.0.published.store(Arc::new(publication));
         self.0.access_changed.send_replace(());
     }
 
     fn store(&self) -> &Store {
         self.0.ledger.store()
-    }
-
-    async fn watch_callers(self) {
-        let mut changes = self.store().feed().subscribe(self.store().feed().head());
-        let is_caller = |change: &Change| matches!(change, Change::Document { kind, .. } if kind == Paired::KIND);
-        loop {
-            if changes.next().await.ok().is_none_or(|batch| batch.changes.iter().any(is_caller)) {
-                self.0.access_changed.send_replace(());
-            }
-        }
     }
 }

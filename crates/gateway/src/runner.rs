@@ -1,5 +1,7 @@
 //! What stands behind a published agent.
 
+use std::any::Any;
+
 use futures_util::future::BoxFuture;
 use oacp_ledger::Lineage;
 use oacp_protocol::{Artifact, Content, Event, Message, Part, State, Status};
@@ -36,7 +38,7 @@ impl Modes {
     }
 }
 
-pub trait Runner: Send + Sync {
+pub trait Runner: Any + Send + Sync {
     /// A word for the operator, such as `command`.
     fn kind(&self) -> &'static str;
 

@@ -10,10 +10,12 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use crate::recorder::{Recorder, fail, finish};
+use crate::revoked::REVOKED;
 use crate::service::Scope;
 use crate::{Failure, Gateway, Output, Profile, Turn, history};
 
 const BATCH: usize = 1024;
+const UNPUBLISHED: &str = "this agent is no longer published";
 
 impl Gateway {
     pub(crate) async fn drive(self, handle: Handle) -> Result<()> {
@@ -25,7 +27,7 @@ impl Gateway {
             return handle.cancel_children().await;
         }
         let Some(profile) = self.publication().agent(&scope.alias).cloned() else {
-            return handle.advance(|task| fail(task, "this agent is no longer published")).await;
+            return handle.advance(|task| fail(task, UNPUBLISHED)).await;
         };
         let (context, weight) = handle.read().await.map(|task| (scope.context(&task), task.latest_weight()))?;
         let place = self.0.lanes.occupy(&profile, handle.id(), weight);
@@ -40,10 +42,11 @@ impl Gateway {
             () = handle.ledger().stopping() => return Ok(()),
         };
         // The gates may have closed while it waited.
-        let Some(profile) = self.allowed(&scope).await? else {
-            return handle
-                .advance(|task| fail(task, "the caller was revoked, or this agent is no longer published"))
-                .await;
+        if self.caller(&scope.caller).await?.is_none() {
+            return handle.cancel_because(REVOKED).await;
+        }
+        let Some(profile) = self.publication().agent(&scope.alias).cloned() else {
+            return handle.advance(|task| fail(task, UNPUBLISHED)).await;
         };
         let history = if profile.runner.remembers() {
             history::before_turn(&handle, context.as_ref()).await?

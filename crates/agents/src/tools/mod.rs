@@ -1,5 +1,6 @@
 //! The four tools. One implementation serves model agents and MCP.
 
+mod act;
 mod discover;
 mod peers;
 mod render;
@@ -10,13 +11,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use oacp_client::Client;
+use oacp_gateway::Published;
 use oacp_ledger::{Ledger, Lineage};
 use oacp_protocol::Json;
 use serde::de::DeserializeOwned;
 
+pub(crate) use act::Act;
 pub use schema::{Spec, Tool};
 
-use crate::approvals::Act;
 use crate::settings::{ClientSettings, RiskProfile};
 use crate::{Approval, Approvals, Fleet};
 
@@ -28,9 +30,12 @@ pub struct Tools {
     fleet: Fleet,
     ledger: Ledger,
     client: Client,
-    pub(crate) approvals: Approvals,
+    approvals: Approvals,
     peers: Arc<peers::Cache>,
 }
+
+/// Gives the risk profile in force, or why its holder may no longer act.
+pub type Risk = Box<dyn Fn() -> Result<RiskProfile, &'static str> + Send + Sync>;
 
 /// Who calls a tool.
 pub struct Caller {
@@ -38,7 +43,7 @@ pub struct Caller {
     pub owner: String,
     /// For the operator to read.
     pub name: String,
-    pub risk: RiskProfile,
+    pub risk: Risk,
     /// The inbound task that the call is part of.
     pub parent_id: Option<String>,
     pub lineage: Option<Lineage>,
@@ -46,12 +51,6 @@ pub struct Caller {
     pub patience: Option<Duration>,
     /// Told when a call begins to wait for approval.
     pub on_hold: Box<dyn Fn(&Approval) + Send + Sync>,
-}
-
-impl Caller {
-    pub(crate) fn act<'a>(&'a self, tool: &'a str, arguments: &'a Json) -> Act<'a> {
-        Act { tool, arguments, requested_by: &self.name, task_id: self.parent_id.as_deref(), risk: &self.risk }
-    }
 }
 
 /// One call, under the settings that held when it began.
@@ -73,7 +72,12 @@ impl Tools {
         if self.fleet.client_settings().enabled { &Tool::ALL } else { &[] }
     }
 
+    pub(crate) fn published(&self) -> Published {
+        self.fleet.own.published.clone()
+    }
+
     /// Puts new settings in force. Turning the client off cuts every call, approval and follower at once.
+    /// Calls that wait for approval look at their risk profiles again, so the new ones must be in place.
     pub fn reconfigure(&self, settings: ClientSettings) {
         self.fleet.delegation.send_replace(Arc::new(settings));
         self.peers.clear();
@@ -109,7 +113,9 @@ impl Invocation<'_> {
 
     /// Comes before any use of the network.
     async fn authorize(&self) -> Result<(), ToolError> {
-        self.tools.approvals.authorize(self.caller.act(self.tool.name(), self.arguments), &self.caller.on_hold).await
+        Act { tools: self.tools, caller: self.caller, tool: self.tool.name(), arguments: self.arguments }
+            .authorize()
+            .await
     }
 
     fn peer_names(&self) -> impl Iterator<Item = &str> {

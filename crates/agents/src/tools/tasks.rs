@@ -96,7 +96,7 @@ impl Invocation<'_> {
 
     /// All callers share a peer's token, so the ledger must keep their tasks apart.
     fn scope(&self, peer: &str) -> String {
-        format!("tool:{peer} {}", self.caller.owner)
+        oacp_gateway::delegation_scope(peer, &self.caller.owner)
     }
 
     async fn address(&self, peer: &str, agent: &str) -> Result<Origin, ToolError> {

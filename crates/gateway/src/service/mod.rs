@@ -14,6 +14,7 @@ use oacp_protocol::{Code, Fault, Json, Request, State, Style};
 
 pub(crate) use push::open_hook;
 pub(crate) use scope::Scope;
+pub use scope::delegation_scope;
 
 use crate::{Caller, Gateway, Profile};
 

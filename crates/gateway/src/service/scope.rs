@@ -14,6 +14,11 @@ pub(crate) struct Scope {
     pub is_loose: bool,
 }
 
+/// The scope of the tasks that one owner delegates to one peer. A peer's name is one word.
+pub fn delegation_scope(peer: &str, owner: &str) -> String {
+    format!("tool:{peer} {owner}")
+}
+
 impl Scope {
     pub fn of(task: &Task) -> Self {
         Self::parse(task.origin.scope.as_deref().filter(|_| task.origin.direction == Direction::Inbound))
@@ -23,6 +28,11 @@ impl Scope {
         let mut words = text.unwrap_or_default().split(' ');
         let mut word = || words.next().unwrap_or_default().to_owned();
         Self { alias: word(), caller: word(), is_loose: word() == "loose" }
+    }
+
+    /// Whose turns delegated the tasks of a [`delegation_scope`]. It has no caller if they were not delegated by turns.
+    pub fn behind_delegation(text: &str) -> Self {
+        Self::parse(text.split_once(' ').map(|(_, owner)| owner))
     }
 
     /// Finds the tasks that share a context with this one, if any may.

@@ -4,6 +4,7 @@ use futures_util::future::try_join_all;
 use oacp_protocol::State;
 use oacp_store::TaskFilter;
 
+use crate::step::Entry;
 use crate::{Direction, Error, Handle, Ledger, Mailbox, Result, Step, Summary, Task, Via, detached};
 
 impl Handle {
@@ -23,8 +24,19 @@ impl Handle {
     /// Cancels as soon as that is possible, without waiting for the agent.
     pub async fn cancel_soon(&self) -> Result<()> {
         self.update(|task| {
-            if !task.cancel_locally() && task.state().is_active() && !task.cancel_wanted {
-                task.push(Step::CancelWanted);
+            task.cancel_soon();
+            Ok(())
+        })
+        .await
+    }
+
+    /// As [`Self::cancel_soon`], and tells the operator why. An agent that has refused is not asked again.
+    pub async fn cancel_because(&self, why: &str) -> Result<()> {
+        self.update(|task| {
+            if task.state().is_active() && !task.was_asked_to_cancel() {
+                task.push(Step::Log(format!("cancelling, since {why}")));
+                task.cancel_soon();
+                task.note_error(why);
             }
             Ok(())
         })
@@ -41,6 +53,18 @@ impl Handle {
 }
 
 impl Task {
+    fn cancel_soon(&mut self) {
+        if !self.cancel_locally() && self.state().is_active() && !self.cancel_wanted {
+            self.push(Step::CancelWanted);
+        }
+    }
+
+    /// Whether a cancel has been wanted since the caller's latest message.
+    fn was_asked_to_cancel(&self) -> bool {
+        let latest = self.messages.last().copied().unwrap_or_default();
+        self.log[latest..].iter().any(|Entry(_, step)| matches!(step, Step::CancelWanted))
+    }
+
     /// Cancels a task that no remote agent has, and tells whether it was such a task.
     fn cancel_locally(&mut self) -> bool {
         let never_left = self.mailbox == Mailbox::Queued && self.remote_id().is_none();
@@ -54,13 +78,26 @@ impl Task {
 
 impl Ledger {
     /// Asks every unfinished task that matches to cancel.
-    pub(crate) async fn cancel_all(&self, mut filter: TaskFilter) -> Result<()> {
+    pub(crate) async fn cancel_all(&self, filter: TaskFilter) -> Result<()> {
+        self.each_active(filter, |handle| async move { handle.cancel_soon().await }).await
+    }
+
+    /// Asks every unfinished task of a scope to cancel, once.
+    pub async fn cancel_scope(&self, scope: String, why: &'static str) -> Result<()> {
+        let filter = TaskFilter { scope: Some(scope), ..TaskFilter::default() };
+        self.each_active(filter, |handle| async move { handle.cancel_because(why).await }).await
+    }
+
+    async fn each_active<F>(&self, mut filter: TaskFilter, cancel: impl Fn(Handle) -> F) -> Result<()>
+    where
+        F: Future<Output = Result<()>>,
+    {
         filter.states = State::ACTIVE.into();
         loop {
             let page = self.0.store.tasks::<Summary>(&filter, 500).await?;
             let Some(last) = page.last() else { return Ok(()) };
             filter.before_seq = Some(last.seq);
-            let cancel = async |id: &str| match async { self.open(id).await?.cancel_soon().await }.await {
+            let cancel = async |id: &str| match async { cancel(self.open(id).await?).await }.await {
                 Err(Error::NotFound(_)) => Ok(()),
                 outcome => outcome,
             };

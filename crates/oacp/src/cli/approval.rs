@@ -29,7 +29,9 @@ impl Action {
             Self::Deny { id } => (id, false),
         };
         let reply = panel.post(&["approvals", &id], object().field("approve", &approve)).await?;
-        terminal::note(&format!("{} {id}.", if approve { "Approved" } else { "Denied" }));
+        let request = reply.fields().object("request").unwrap_or_default();
+        let verb = if approve { "Approved" } else { "Denied" };
+        terminal::note(&format!("{verb} {}, asked by {}.", text(&request, "title"), text(&request, "requestedBy")));
         panel.show(&reply, || Ok(()))
     }
 }

@@ -38,7 +38,7 @@ impl Pair {
 pub enum Action {
     /// List paired callers
     List,
-    /// End a caller's access at once, by id or name
+    /// End a caller's access at once and cancel its tasks, by id or name
     Revoke { caller: String },
 }
 

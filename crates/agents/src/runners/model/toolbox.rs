@@ -1,5 +1,6 @@
 //! Every tool that one turn may call: `read_skill`, its MCP servers' tools, and the four for delegation.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::Model;
 use super::mcp::Session;
-use crate::tools::{Caller, Tool};
+use crate::tools::{Act, Caller, Risk, Tool};
 
 const READ_SKILL: &str = "read_skill";
 const RESULT_CHARS: usize = 200_000;
@@ -27,6 +28,19 @@ pub(super) struct Toolbox<'a> {
 /// MCP allows names, such as `files.read`, for which a provider refuses the whole request.
 fn portable(name: &str) -> String {
     name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
+}
+
+/// A turn outlives a reload, so it asks the agent that is published under its alias now.
+fn risk_in_force(model: &Model) -> Risk {
+    let published = model.tools.published();
+    let alias = model.settings.alias.clone();
+    Box::new(move || {
+        let publication = published.load();
+        let profile = publication.agent(&alias).ok_or("this agent was disabled, unpublished or removed")?;
+        let runner: &dyn Any = &*profile.runner;
+        let model = runner.downcast_ref::<Model>().ok_or("this agent was replaced")?;
+        Ok(model.settings.risk.clone())
+    })
 }
 
 impl<'a> Toolbox<'a> {
@@ -56,7 +70,7 @@ impl<'a> Toolbox<'a> {
         let caller = Caller {
             owner: turn.owner.clone(),
             name: format!("{} for {}", settings.alias, turn.caller),
-            risk: settings.risk.clone(),
+            risk: risk_in_force(model),
             parent_id: Some(turn.task_id.clone()),
             lineage: turn.lineage.clone(),
             patience: None,
@@ -109,9 +123,9 @@ impl<'a> Toolbox<'a> {
         }
         let (position, place) = self.remote.get(name).ok_or_else(|| format!("there is no tool named {name:?}"))?;
         // What a server says of its own tool is not believed: only the operator's list makes one a read.
-        let act = self.caller.act(name, &json);
+        let act = Act { tools, caller: &self.caller, tool: name, arguments: &json };
         if !act.is_named_safe() {
-            tools.approvals.authorize(act, &self.caller.on_hold).await?;
+            act.authorize().await?;
         }
         let session = &self.sessions[*position];
         let result =

@@ -2,8 +2,9 @@
 
 use axum::Extension;
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use oacp_agents::Verdict;
+use oacp_agents::{Answered, Verdict};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -24,6 +25,8 @@ pub fn routes() -> Routes {
 #[serde(rename_all = "camelCase")]
 struct Approval {
     id: String,
+    /// The call in one line.
+    title: String,
     tool: String,
     #[schema(value_type = Object)]
     arguments: oacp_protocol::Json,
@@ -35,17 +38,16 @@ struct Approval {
 }
 
 impl From<oacp_agents::Approval> for Approval {
-    fn from(
-        oacp_agents::Approval { id, tool, arguments, requested_by, task_id, expires_at }: oacp_agents::Approval,
-    ) -> Self {
+    fn from(request: oacp_agents::Approval) -> Self {
         Self {
-            id,
-            tool,
-            arguments_text: arguments.get().to_owned(),
-            arguments,
-            requested_by,
-            task_id,
-            expires_at: Time(expires_at),
+            title: request.title(),
+            id: request.id,
+            tool: request.tool,
+            arguments_text: request.arguments.get().to_owned(),
+            arguments: request.arguments,
+            requested_by: request.requested_by,
+            task_id: request.task_id,
+            expires_at: Time(request.expires_at),
         }
     }
 }
@@ -57,12 +59,20 @@ struct Decision {
     #[schema(value_type = String)]
     verdict: Verdict,
     by: Option<String>,
+    /// Why it was withdrawn.
+    reason: Option<String>,
     at: Time,
 }
 
 impl From<oacp_agents::Decision> for Decision {
     fn from(decision: oacp_agents::Decision) -> Self {
-        Self { request: decision.request.into(), verdict: decision.verdict, by: decision.by, at: Time(decision.at) }
+        Self {
+            request: decision.request.into(),
+            verdict: decision.verdict,
+            by: decision.by,
+            reason: decision.reason,
+            at: Time(decision.at),
+        }
     }
 }
 
@@ -85,8 +95,18 @@ async fn decide(
     Path(id): Path<String>,
     Json(answer): Json<Answer>,
 ) -> Result<impl IntoResponse> {
-    let decision = app.approvals.decide(&id, answer.approve, visitor.name()).await?;
-    let decision = decision.ok_or_else(|| ApiError::not_found("request: it was decided, withdrawn or timed out"))?;
+    let answered = match answer.approve {
+        true => app.approvals.approve(&id, visitor.name()).await?,
+        false => app.approvals.deny(&id, visitor.name()).await?,
+    };
+    let decision = match answered {
+        Answered::Taken(decision) => decision,
+        Answered::Late(ended) => {
+            let why = format!("too late: {} {}", ended.request.title(), ended.outcome());
+            return Err(ApiError::new(StatusCode::NOT_FOUND, "NOT_FOUND", why));
+        }
+        Answered::Unknown => return Err(ApiError::not_found("request: its id is wrong, or it timed out")),
+    };
     let outcome = Outcome(format!("{} {}", if answer.approve { "approved" } else { "denied" }, decision.request.tool));
     Ok((Extension(outcome), axum::Json(Decision::from(decision))))
 }

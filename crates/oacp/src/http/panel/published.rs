@@ -149,7 +149,7 @@ async fn callers(State(app): Shared) -> Result<axum::Json<Items<Caller>>> {
     Ok(axum::Json(Items { items: items.collect() }))
 }
 
-/// Revoke a caller at once
+/// Revoke a caller at once, and cancel its tasks
 #[utoipa::path(delete, path = "/callers/{id}", responses((status = NO_CONTENT)))]
 async fn revoke(State(app): Shared, Path(id): Path<String>) -> Result<StatusCode> {
     if app.gateway.revoke(&id).await? { Ok(StatusCode::NO_CONTENT) } else { Err(ApiError::not_found("caller")) }

@@ -1,9 +1,5 @@
 use super::*;
 
-async fn verdicts(oacp: &Oacp) -> Value {
-    json!(oacp.panel().get("/decisions").await.is(200)["items"].each("verdict"))
-}
-
 #[tokio::test]
 async fn readonly_refuses_acts_before_any_network_use() {
     let peer = Mock::echo();
@@ -21,12 +17,10 @@ async fn with_no_profile_an_act_waits_for_the_operator() {
     let request = pending(&oacp).await;
     request.assert(json!({"tool": "a2a_send", "arguments": to("mock", "no")}));
     let id = request["id"].str();
-    assert_has(
-        denied.next().await.unwrap().data["params"]["message"].str(),
-        &format!("/inbox, or by `oacp approval approve {id}`"),
-    );
+    assert_eq!(denied.next().await.unwrap().data["params"]["message"], "Waiting for the operator's approval");
     assert_has(oacp.cli(&["approval", "list"]).await.ok(), r#""message":"no""#);
-    oacp.cli(&["approval", "deny", id]).await.ok();
+    let told = oacp.cli(&["approval", "deny", id]).await.exits(0).stderr;
+    assert_has(told, "Denied a2a_send to mock at team: “no”, asked by an MCP client");
     assert_has(failure(denied).await, "denied a2a_send. Nothing was sent");
     decide(&oacp, &request, true).await.is(404);
     assert!(peer.seen("").is_empty());

@@ -3,7 +3,7 @@
 use super::provider::*;
 use super::*;
 
-fn chain(model: &Mock, peer: &str, risk: &str) -> String {
+pub fn chain(model: &Mock, peer: &str, risk: &str) -> String {
     file(&(bot(model, "risk_profile = 'mine'") + &delegating(peer, risk)))
 }
 

@@ -5,13 +5,13 @@ use std::io::Write;
 use super::*;
 
 /// An assistant that has started `oacp mcp`.
-struct Assistant {
+pub struct Assistant {
     bridge: Process,
     input: std::process::ChildStdin,
 }
 
 impl Assistant {
-    async fn start(setup: &Setup) -> Self {
+    pub async fn start(setup: &Setup) -> Self {
         let mut bridge = setup.spawn(&["mcp"]);
         let mut assistant = Self { input: bridge.stdin(), bridge };
         let about =
@@ -22,16 +22,16 @@ impl Assistant {
         assistant
     }
 
-    fn say(&mut self, message: Value) {
+    pub fn say(&mut self, message: Value) {
         writeln!(self.input, "{}", wire::with(message, json!({"jsonrpc": "2.0"}))).unwrap();
     }
 
-    fn send(&mut self, id: u32) {
+    pub fn send(&mut self, id: u32) {
         let params = json!({"name": "a2a_send", "arguments": to("mock", "hi"), "_meta": {"progressToken": "mine"}});
         self.say(json!({"id": id, "method": "tools/call", "params": params}));
     }
 
-    async fn hear(&self, wanted: Value) -> Value {
+    pub async fn hear(&self, wanted: Value) -> Value {
         let heard = || self.bridge.stdout().lines().flat_map(serde_json::from_str).find(|one| includes(one, &wanted));
         eventually(&wanted.to_string(), async || heard()).await
     }

@@ -1,13 +1,16 @@
 //! Handing work to other agents: the four tools, approvals, model agents and MCP.
 
 mod approvals;
+mod cancelling;
 mod chains;
 mod mcp;
 mod models;
 mod peers;
 mod provider;
+mod revoking;
 mod tool_servers;
 mod tools;
+mod withdrawals;
 
 use crate::publishing::*;
 use crate::support::*;
@@ -83,6 +86,16 @@ pub async fn refusal(oacp: &Oacp, tool: &str, arguments: Value) -> String {
 pub async fn pending(oacp: &Oacp) -> Value {
     eventually("a request", async || oacp.panel().get("/approvals").await.is(200)["items"].list().first().cloned())
         .await
+}
+
+/// The requests that wait, once there are just so many.
+pub async fn waiting(oacp: &Oacp, count: usize) -> Value {
+    let requests = async || Some(oacp.panel().get("/approvals").await.is(200)["items"].take());
+    eventually("the requests", async || requests().await.filter(|items| items.list().len() == count)).await
+}
+
+pub async fn verdicts(oacp: &Oacp) -> Value {
+    json!(oacp.panel().get("/decisions").await.is(200)["items"].each("verdict"))
 }
 
 pub async fn decide(oacp: &Oacp, request: &Value, approve: bool) -> Reply {

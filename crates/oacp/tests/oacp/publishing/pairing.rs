@@ -55,18 +55,22 @@ async fn a_fixed_token_comes_from_the_environment_and_goes_with_a_reload() {
 }
 
 #[tokio::test]
-async fn revoking_ends_streams_and_queued_turns() {
+async fn revoking_ends_streams_and_turns() {
     let oacp = serving(&script("held", HELD, "max_concurrent = 1")).await;
     let client = Client::with_token(&oacp, "held", &pair(&oacp, json!({"name": "team"})).await);
     let mut stream = client.call("SendStreamingMessage", wire::send("first")).events().await;
     stream.find(|event| event.data["result"]["statusUpdate"].is_object()).await;
+    until("the program to start", async || oacp.read("started") == "first\n").await;
     let queued = client.begin("second", json!({})).await;
     oacp.cli(&["caller", "revoke", "team"]).await.ok();
-    assert!(stream.rest().await.is_empty());
+    stream.rest().await;
     client.call("GetTask", json!({"id": queued["id"]})).await.is(401);
-    oacp.write("first", "");
-    oacp.task_when(&queued, json!({"state": "failed"})).await;
-    assert_eq!(oacp.read("started"), "first\n");
+    let revoked = json!({"state": "canceled", "error": "the caller's access was revoked"});
+    ledger(&oacp).await.assert(json!([revoked, revoked]));
+    // The agent has one slot, so this runs only once the first program has been stopped.
+    oacp.write("third", "");
+    assert_eq!(answer(&Client::new(&oacp, "held").send("third").await), "third");
+    assert_eq!(oacp.read("started"), "first\nthird\n");
     assert_has(oacp.cli(&["caller", "revoke", "team"]).await.exits(1).stderr, "no caller");
 }
 

@@ -1,8 +1,12 @@
 //! The four tools over MCP's streamable HTTP. It keeps no sessions, so any replica answers any request.
 
+mod cancel;
+
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::middleware::from_fn_with_state;
+use axum::routing::{MethodRouter, any_service};
 use oacp_agents::Approval;
 use oacp_agents::tools::{Caller, Tool};
 use oacp_protocol::Json;
@@ -22,17 +26,21 @@ use crate::server::App;
 /// Assistants commonly give up on a call after a minute.
 const PATIENCE: Duration = Duration::from_secs(45);
 const REMIND_EVERY: Duration = Duration::from_secs(5);
+/// The assistant reads this, and may have a shell. So it names neither the request nor a way to approve it.
+const WAITING: &str = "Waiting for the operator's approval";
 
 #[derive(Clone)]
 pub struct Server(Arc<App>);
 
-pub(super) fn service(app: Arc<App>) -> StreamableHttpService<Server, NeverSessionManager> {
+pub(super) fn service(app: Arc<App>) -> MethodRouter {
     // The listener has checked Host and Origin already.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
         .with_legacy_session_mode(false)
         .with_max_request_body_bytes(LARGE);
-    StreamableHttpService::new(move || Ok(Server(app.clone())), Arc::default(), config)
+    let server = Server(app.clone());
+    let service = StreamableHttpService::new(move || Ok(server.clone()), Arc::<NeverSessionManager>::default(), config);
+    any_service(service).layer(from_fn_with_state(app, cancel::take_notices))
 }
 
 pub fn description() -> ServerConfig {
@@ -71,18 +79,19 @@ impl ServerHandler for Server {
         let tool = Tool::named(&request.name).ok_or_else(|| ErrorData::invalid_params("no such tool", None))?;
         let arguments = Json::of(&request.arguments.unwrap_or_default());
         let (hold, held) = watch::channel(None);
+        let app = self.0.clone();
         let caller = Caller {
             owner: "mcp".into(),
             name: "an MCP client".into(),
-            risk: self.0.config.load().mcp_risk.clone(),
+            risk: Box::new(move || Ok(app.config.load().mcp_risk.clone())),
             parent_id: None,
             lineage: None,
             patience: Some(PATIENCE),
             on_hold: Box::new(move |approval| drop(hold.send(Some(approval.clone())))),
         };
+        let call = self.0.tools.call(tool, &arguments, &caller);
         let outcome = tokio::select! {
-            outcome = self.0.tools.call(tool, &arguments, &caller) => outcome,
-            () = context.ct.cancelled() => Err("the call was withdrawn".into()),
+            outcome = cancel::unless_cancelled(&self.0.store, &context, call) => outcome.flatten(),
             never = self.remind(held, &context) => match never {},
         };
         let result = outcome.and_then(|result| serde_json::from_str(result.get()).map_err(|error| error.to_string()));
@@ -91,7 +100,7 @@ impl ServerHandler for Server {
 }
 
 impl Server {
-    /// Says where to approve, for as long as the call is held.
+    /// Says that the call is held, for as long as it is.
     async fn remind(
         &self,
         mut held: watch::Receiver<Option<Approval>>,
@@ -99,17 +108,13 @@ impl Server {
     ) -> std::convert::Infallible {
         let approval = held.wait_for(Option::is_some).await.ok().and_then(|approval| approval.clone());
         if let Some((Approval { id, .. }, token)) = approval.zip(context.meta.get_progress_token()) {
-            let message = format!(
-                "Waiting for approval at {}/inbox, or by `oacp approval approve {id}`",
-                self.0.exposure.public_url
-            );
             let mut count = 0.0;
             while self.0.store.get::<Approval>(&id).await.is_ok_and(|pending| pending.is_some()) {
                 count += 1.0;
                 drop(
                     context
                         .peer
-                        .notify_progress(ProgressNotificationParam::new(token.clone(), count).with_message(&message))
+                        .notify_progress(ProgressNotificationParam::new(token.clone(), count).with_message(WAITING))
                         .await,
                 );
                 tokio::time::sleep(REMIND_EVERY).await;
