@@ -49,12 +49,13 @@ function userOf(page, base) {
 
 /**
  * @param {string} name
- * @param {PanelOptions & { provokes?: RegExp }} options `provokes` matches the failed requests that the test causes
+ * @param {PanelOptions & { provokes?: RegExp, hasTouch?: boolean }} options `provokes` matches the failed requests that the test causes
  * @param {(stage: Stage) => Promise<void>} run
  */
 export function scenario(name, options, run) {
   void test(name, { timeout: 300_000 }, async (t) => {
-    const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
+    const permissions = ["clipboard-read", "clipboard-write"];
+    const context = await browser.newContext({ permissions, hasTouch: options.hasTouch });
     t.after(() => context.close());
     const [page, panel] = await Promise.all([context.newPage(), startPanel(t, options)]);
     /** @type {string[]} */

@@ -24,14 +24,19 @@ const afterDraw = [];
 let drawPage = () => {};
 let isScheduled = false;
 
+/** Fires `start` and `end` around each drawing of the page. */
+export const drawing = new EventTarget();
+
 /** @param {Element} root @param {() => Child} view */
 export function mount(root, view) {
   /** @type {Map<string, Mounted>} */
   let mounted = new Map();
   drawPage = () => {
+    drawing.dispatchEvent(new Event("start"));
     mounted = reconcile(mounted, view());
     arrange(root, mounted);
     for (const callback of afterDraw.splice(0)) callback();
+    drawing.dispatchEvent(new Event("end"));
   };
   drawPage();
 }

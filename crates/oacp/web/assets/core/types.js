@@ -88,8 +88,8 @@
  *   configPath: string | null, warnings: string[], agents: OwnAgent[],
  * }} Published
  * @typedef {{ id: string, name: string | null, agents: string[] | null, createdAt: string, lastUsedAt: string | null }} Caller
- * @typedef {{ id: string, tool: string, argumentsText: string, requestedBy: string, taskId: string | null, expiresAt: string }} Approval
- * @typedef {{ request: Approval, verdict: string, by: string | null, at: string }} Decision
+ * @typedef {{ id: string, title: string, tool: string, argumentsText: string, requestedBy: string, taskId: string | null, expiresAt: string }} Approval
+ * @typedef {{ request: Approval, verdict: string, by: string | null, reason: string | null, at: string }} Decision
  */
 
 export {};

@@ -2,6 +2,7 @@ import { sentence } from "../core/format.js";
 import { redraw } from "../core/render.js";
 import { component, h } from "../core/vnode.js";
 import { icon } from "./icons.js";
+import { Steadiness } from "./steady.js";
 import { toast } from "./toasts.js";
 
 /** @import { Attrs } from "../core/vnode.js" */
@@ -23,30 +24,47 @@ export function button({ label, icon: name, kind, iconOnly, ...attrs }) {
   return h(`${tag}.button`, all, name && icon(name), !iconOnly && h("span", label));
 }
 
-/** A button that starts a request. It is busy until that ends, and reports a failure. */
-export const action = component(() => {
+/** How long after one click the next is taken for the rest of a double click. */
+const DOUBLE_CLICK_MS = 500;
+
+/**
+ * @typedef {object} Deed
+ * @property {() => unknown} run
+ * @property {boolean} [isHarmless] it changes nothing, so it may run as soon as it is there
+ * @property {string} [item] what it acts on, where that can change and no row or card stands for it
+ */
+
+const Action = component(() => {
+  const steadiness = new Steadiness();
   let isBusy = false;
-  return (/** @type {Look & { run: () => unknown }} */ { run, ...look }) => {
-    const onclick = async () => {
-      if (isBusy) return;
+  return (/** @type {Look & Deed} */ { run, isHarmless, item, ...look }) => {
+    const onclick = async (/** @type {MouseEvent} */ click) => {
+      if (isBusy || !steadiness.allows(click)) return;
       isBusy = true;
+      const doubleClickOver = isHarmless || new Promise((resume) => setTimeout(resume, DOUBLE_CLICK_MS));
       try {
         await run();
       } catch (error) {
         toast(sentence(/** @type {Error} */ (error).message), "bad");
       }
+      await doubleClickOver;
       isBusy = false;
       redraw();
     };
     // `disabled` would throw the keyboard's focus away.
     return button({
       ...look,
+      ...(!isHarmless && steadiness.attrs),
       icon: isBusy && look.icon ? "working" : look.icon,
-      "aria-disabled": String(isBusy),
+      "aria-disabled": String(isBusy || !steadiness.isSteady),
+      "data-item": item,
       onclick,
     });
   };
 });
+
+/** A button that starts a request. It is busy until that ends, and reports a failure. @param {Look & Deed} props */
+export const action = (props) => Action(props, props.item);
 
 /** @param {string} label @param {() => string} text @param {Partial<Look>} [look] */
 export function copyButton(label, text, look = { kind: "quiet", iconOnly: true }) {
@@ -56,7 +74,7 @@ export function copyButton(label, text, look = { kind: "quiet", iconOnly: true }
     await navigator.clipboard.writeText(text());
     toast("Copied");
   };
-  return action({ label, icon: "copy", run, ...look });
+  return action({ label, icon: "copy", run, isHarmless: true, ...look });
 }
 
 /** A value with a button that copies it. @param {string} what @param {string | null} value */

@@ -2,7 +2,7 @@
 
 import { redraw } from "../core/render.js";
 import { h } from "../core/vnode.js";
-import { button } from "./buttons.js";
+import { action, button } from "./buttons.js";
 import { toastRegion } from "./toasts.js";
 
 /** @import { Child } from "../core/vnode.js" */
@@ -46,7 +46,10 @@ export function confirm({ title, text, verb }) {
       closeDialog();
     };
     const keep = button({ label: "Keep", autofocus: true, onclick: closeDialog });
-    const draw = () => [h("p", text), h("footer", keep, button({ label: verb, kind: "danger", onclick: agree }))];
+    const draw = () => [
+      h("p", text),
+      h("footer", keep, action({ label: verb, kind: "danger", item: title, run: agree })),
+    ];
     openDialog(title, draw, { onClose: () => resolve(false) });
   });
 }

@@ -4,24 +4,29 @@ import { redraw } from "../core/render.js";
 import { h } from "../core/vnode.js";
 import { icon } from "./icons.js";
 
-const SHOWN_MS = { good: 3000, bad: 12_000 };
+/** @typedef {"good" | "warn" | "bad"} Tone */
 
-/** @type {{ text: string, tone: "good" | "bad" } | null} */
-let current = null;
+const SHOWN_MS = { good: 5000, warn: 5000, bad: 12_000 };
+/** A second click must not hide what the first one did. */
+const SHOWN_AT_ONCE = 3;
 
-/** @param {string} text @param {"good" | "bad"} [tone] */
+/** @type {{ text: string, tone: Tone }[]} */
+let shown = [];
+
+/** @param {string} text @param {Tone} [tone] */
 export function toast(text, tone = "good") {
-  const shown = (current = { text, tone });
+  const added = { text, tone };
+  shown = [...shown.filter((other) => other.text !== text), added].slice(-SHOWN_AT_ONCE);
   redraw();
   setTimeout(() => {
-    if (current === shown) current = null;
+    shown = shown.filter((other) => other !== added);
     redraw();
   }, SHOWN_MS[tone]);
 }
 
 export function toastRegion() {
-  const shown =
-    current &&
-    h("div.toast", { class: current.tone }, icon(current.tone === "bad" ? "warning" : "done"), h("span", current.text));
-  return h("div.toasts", { role: "status" }, shown);
+  const toasts = shown.map(({ text, tone }) =>
+    h("div.toast", { key: text, class: tone }, icon(tone === "good" ? "done" : "warning"), h("span", text)),
+  );
+  return h("div.toasts", { role: "status", "aria-atomic": "false" }, toasts);
 }

@@ -9,7 +9,8 @@ import { badge, emptyState, pageBody, pageHeader, section, time } from "../ui/la
 import { live } from "../ui/live.js";
 import { pager, rowLink, table, twoLines } from "../ui/table.js";
 import { fold, jsonBlock, some } from "../ui/text.js";
-import { followUp, stopButton, transcriptOf } from "./conversation/actions.js";
+import { toast } from "../ui/toasts.js";
+import { followUp, stopButton, taskName, transcriptOf } from "./conversation/actions.js";
 import { blockList } from "./conversation/blocks.js";
 import { composer } from "./conversation/composer.js";
 import { outcome } from "./conversation/turn.js";
@@ -26,7 +27,8 @@ export function inboxView(summary) {
   const sections = [
     inboxCount(summary) === 0 && emptyState("inbox", "Nothing needs you", calm),
     group("Approvals", "/approvals", ["approval", "clock"], ({ items }) =>
-      some(items, 20, (shown) => shown.map(approvalCard)),
+      // Oldest first, so that a new request moves none of those that are being read.
+      some([...items].reverse(), 20, (shown) => shown.map(approvalCard)),
     ),
     group("Waiting for an answer", withQuery("/tasks", waiting), ["task"], (page) => [
       page.items.map(taskCard),
@@ -51,8 +53,11 @@ function group(title, list, on, draw) {
 }
 
 /** @param {Approval} approval */
-function approvalCard({ id, tool, argumentsText, requestedBy, taskId, expiresAt }) {
-  const decide = (/** @type {boolean} */ approve) => () => change("POST", path`/approvals/${id}`, { approve });
+function approvalCard({ id, title, tool, argumentsText, requestedBy, taskId, expiresAt }) {
+  const decide = (/** @type {boolean} */ approve) => async () => {
+    await change("POST", path`/approvals/${id}`, { approve });
+    toast(`${approve ? "Approved" : "Denied"} ${title}, asked by ${requestedBy}`);
+  };
   return h(
     "article.card.stack",
     { key: id },
@@ -84,7 +89,10 @@ function taskCard(task) {
       outcome(transcript),
     ];
   });
-  const send = (/** @type {string} */ body) => followUp(task, body);
+  const send = async (/** @type {string} */ body) => {
+    await followUp(task, body);
+    toast(`Answered ${taskName(task)}`);
+  };
   const about = twoLines(rowLink(taskHref(task), taskTitle(task)), [agentLink(task), " · ", time(task.updatedAt)]);
   return h(
     "article.card.stack",
@@ -105,8 +113,10 @@ function decisionTable(decisions) {
     [
       {
         title: "Call",
-        cell: ({ request }) =>
+        cell: ({ request, reason }) => [
           twoLines(`${request.tool} by ${request.requestedBy}`, h("code", request.argumentsText.slice(0, 200))),
+          reason && h("p.hint", sentence(reason)),
+        ],
       },
       { title: "Decision", rem: 8, cell: ({ verdict, by }) => twoLines(badge(tone(verdict), sentence(verdict)), by) },
       { title: "When", rem: 7, from: "medium", isEnd: true, cell: ({ at }) => time(at) },

@@ -5,6 +5,7 @@ import { redraw } from "../../core/render.js";
 import { component, h } from "../../core/vnode.js";
 import { button } from "../../ui/buttons.js";
 import { icon } from "../../ui/icons.js";
+import { Steadiness } from "../../ui/steady.js";
 import { Draft } from "./draft.js";
 
 /** @import { Attrs, Child } from "../../core/vnode.js" */
@@ -29,6 +30,7 @@ export const composer = component(() => {
   /** @type {HTMLElement | undefined} */
   let filePicker;
   let [isSending, failure, suggested] = [false, "", ""];
+  const steadiness = new Steadiness();
 
   return (/** @type {Props} */ { draftId, label, send, suggestion = "", takesFocus, extra }) => {
     const draft = (kept ??= new Draft(draftId));
@@ -79,8 +81,9 @@ export const composer = component(() => {
         label: "Send",
         icon: isSending ? "working" : "send",
         kind: "primary",
-        "aria-disabled": String(isSending || draft.isEmpty),
-        onclick: submit,
+        ...steadiness.attrs,
+        "aria-disabled": String(isSending || draft.isEmpty || !steadiness.isSteady),
+        onclick: (click) => steadiness.allows(click) && submit(),
       }),
     );
     const alert = failure && h("p.toned.bad", { role: "alert" }, failure);

@@ -59,6 +59,7 @@ export function filePart(part) {
     icon: "download",
     kind: "quiet",
     iconOnly: true,
+    isHarmless: true,
     run: () => download(part),
   });
   const about = [part.mediaType, size(part.size)].filter(Boolean).join(" · ");

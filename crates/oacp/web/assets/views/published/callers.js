@@ -73,8 +73,8 @@ function openPairing({ agents, baseUrl }) {
 
 /** @param {Caller} caller */
 async function revoke({ id, name }) {
-  const text = `The token of ${name || id} stops working at once, for open streams and webhooks too.`;
+  const text = `The token of ${name || id} stops working at once, for open streams and webhooks too. Its tasks are cancelled, with all that they delegated.`;
   if (!(await confirm({ title: "Revoke this caller?", text, verb: "Revoke" }))) return;
   await change("DELETE", path`/callers/${id}`);
-  toast("Caller revoked");
+  toast(`Revoked ${name || id}`);
 }
