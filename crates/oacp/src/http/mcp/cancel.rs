@@ -8,7 +8,7 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
@@ -25,6 +25,8 @@ use crate::http::Shared;
 use crate::http::error::Result;
 use crate::http::input::{LARGE, bearer, read_body};
 
+/// Sets apart clients that share a token, as the connections of `oacp mcp` do, which all count their ids from one.
+pub const CLIENT_ID: HeaderName = HeaderName::from_static("x-oacp-client");
 /// A notice stays this long for a call that has fallen behind the feed.
 const KEPT_FOR: Duration = Duration::from_secs(600);
 
@@ -51,7 +53,8 @@ impl Document for Cancellation {
 fn call_name(store: &Store, headers: &HeaderMap, id: &RequestId) -> String {
     let offered = [headers.get("x-panel-token").map(|value| value.as_bytes()), bearer(headers)];
     let tokens: BTreeSet<&[u8]> = offered.into_iter().flatten().collect();
-    store.key().derive(&format!("mcp call {}", Json::of(&(tokens, id)).get())).expose_secret().to_owned()
+    let client = headers.get(CLIENT_ID).map(|value| value.as_bytes());
+    store.key().derive(&format!("mcp call {}", Json::of(&(tokens, client, id)).get())).expose_secret().to_owned()
 }
 
 /// Ends a request's stream with no response in it, as MCP asks for a cancelled one.

@@ -20,6 +20,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::sync::watch;
 
+pub use self::cancel::CLIENT_ID;
 use super::input::LARGE;
 use crate::server::App;
 

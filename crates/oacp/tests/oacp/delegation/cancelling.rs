@@ -65,7 +65,7 @@ async fn a_cancellation_may_come_to_another_replica() {
 }
 
 #[tokio::test]
-async fn cancelling_through_one_bridge_spares_the_same_id_at_another() {
+async fn a_call_through_a_bridge_is_cancelled_only_through_that_bridge() {
     let peer = Mock::echo();
     let oacp = delegator(&peer.at(""), "").await;
     let mut one = Assistant::start(&oacp).await;
@@ -73,6 +73,9 @@ async fn cancelling_through_one_bridge_spares_the_same_id_at_another() {
     one.send(1);
     other.send(1);
     waiting(&oacp, 2).await;
+    for id in 0..3 {
+        assert_eq!(cancel(&oacp, &oacp.token(), json!(id)).await, 202);
+    }
     one.say(json!({"method": "notifications/cancelled", "params": {"requestId": 1}}));
     decide(&oacp, &waiting(&oacp, 1).await[0], true).await.is(200);
     assert_has(other.hear(json!({"id": 1})).await.to_string(), "echo: hi");
