@@ -12,7 +12,7 @@ use rmcp::{ClientHandler, ErrorData, Peer, RoleClient, RoleServer, ServerHandler
 
 use super::Result;
 use super::panel::PanelFlags;
-use crate::http::mcp::{description, failure};
+use crate::http::mcp::{CLIENT_ID, description, failure};
 
 #[derive(clap::Args)]
 pub struct Bridge {
@@ -51,6 +51,7 @@ impl Bridge {
         if let Some(token) = self.mcp_token.as_ref().or(panel.token.as_ref()) {
             config = config.auth_header(token.expose_secret().trim());
         }
+        config.custom_headers.insert(CLIENT_ID, rand::random::<u64>().into());
         let relay = Relay(context.peer.clone(), context.meta.get_progress_token());
         match relay.serve(StreamableHttpClientTransport::with_client(panel.http.clone(), config)).await {
             Ok(service) => Ok(service),
