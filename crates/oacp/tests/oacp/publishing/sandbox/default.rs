@@ -24,9 +24,11 @@ async fn the_servers_files_are_out_of_reach() {
         for keys in ["", WORK, "sandbox = 'strict'\nwritable = ['..']\nreadable = ['~']"] {
             let shell = Shell::start(host, keys).await;
             std::fs::hard_link(shell.setup.path("panel/oacp.toml"), shell.setup.path("panel/second-name")).unwrap();
-            let token_file = shell.oacp.database_folders()[0].join("panel-token");
-            let token_file = token_file.strip_prefix(shell.setup.path("")).unwrap();
-            shell.check(&format!("TOKEN_FILE={}{OWN_FILES}", token_file.display())).await;
+            let database = std::fs::read_dir(shell.setup.path("home/state/oacp/databases")).unwrap().next().unwrap();
+            let id = database.unwrap().file_name();
+            let token_file = format!("home/state/oacp/databases/{}/panel-token", id.display());
+            shell.setup.write(&token_file, "a token");
+            shell.check(&format!("TOKEN_FILE={token_file}{OWN_FILES}")).await;
             if host.has_namespaces {
                 shell.check("cd $TOP; can 'chmod 666 panel/oacp.db'; can 'chmod 777 home/state/oacp'").await;
             }
