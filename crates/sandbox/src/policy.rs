@@ -38,6 +38,10 @@ impl Sandbox {
         }
     }
 
+    pub fn is_offline(&self) -> bool {
+        self.strict().is_some_and(|strict| !strict.network)
+    }
+
     /// What would keep a program from starting in it now.
     pub fn obstacles(&self) -> Vec<String> {
         let listed = self.strict().into_iter().flat_map(|strict| strict.writable.iter().chain(&strict.readable));

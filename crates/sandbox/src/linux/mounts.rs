@@ -45,12 +45,16 @@ pub fn hide(fence: &Fence, own_folders: &[PathBuf]) -> io::Result<()> {
 fn enter_namespaces() -> io::Result<()> {
     let user = geteuid().as_raw();
     let group = getegid().as_raw();
-    #[expect(deprecated, reason = "it is unsound only with the flag FILES")]
-    rustix::thread::unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNS)?;
+    unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNS)?;
     fs::write("/proc/self/setgroups", "deny")?;
     fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
     fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
     Ok(mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?)
+}
+
+pub fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
+    #[expect(deprecated, reason = "it is unsound only with the flag FILES")]
+    Ok(rustix::thread::unshare(namespaces)?)
 }
 
 /// Keeps the trail from being renamed or removed, which the kernel refuses for a mount point.

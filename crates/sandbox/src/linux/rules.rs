@@ -6,14 +6,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
-    RulesetCreatedAttr, RulesetError, Scope,
+    ABI, Access, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
+    RulesetError, Scope,
 };
 
-use super::at;
 use super::fence::{Fence, entries};
 use super::handover::{Mechanism, Order};
-use crate::{Sandbox, Strict, no_sandbox};
+use super::{at, check_system};
+use crate::{Sandbox, Strict};
 
 /// Reading, writing, creating, removing, renaming and truncating.
 const FILE_RIGHTS: ABI = ABI::V3;
@@ -21,23 +21,13 @@ const FILE_RIGHTS: ABI = ABI::V3;
 /// The devices that a strict program may write to.
 const SINKS: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
 
-pub fn check_system() -> Result<(), String> {
-    let created = ruleset().and_then(Ruleset::create);
-    created.map(drop).map_err(|_| no_sandbox("it needs Landlock as in Linux 6.12 or later"))
-}
-
-fn ruleset() -> Result<Ruleset, RulesetError> {
-    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    ruleset.handle_access(AccessFs::from_all(FILE_RIGHTS))?.scope(Scope::Signal)
-}
-
+/// A right or scope that the kernel does not know, or that a file cannot have, is left out.
 fn ruleset_for(sandbox: &Sandbox) -> Result<RulesetCreated, RulesetError> {
-    let mut ruleset = ruleset()?;
-    if sandbox.strict().is_some_and(|strict| !strict.network) {
+    let mut ruleset = Ruleset::default().scope(Scope::Signal)?;
+    if sandbox.is_offline() {
         ruleset = ruleset.scope(Scope::AbstractUnixSocket)?;
     }
-    // From here on, a right that the kernel does not know, or that a file cannot have, is left out.
-    ruleset.set_compatibility(CompatLevel::BestEffort).handle_access(all_rights(sandbox))?.create()
+    ruleset.handle_access(all_rights(sandbox))?.create()
 }
 
 /// A socket such as Docker's would write for a strict program, so connecting counts as writing.
@@ -47,6 +37,8 @@ fn all_rights(sandbox: &Sandbox) -> BitFlags<AccessFs> {
 }
 
 pub fn enforce(order: &Order, fence: &Fence) -> io::Result<()> {
+    // With no Landlock at all, everything would be left out.
+    check_system().map_err(io::Error::other)?;
     let ruleset = ruleset_for(&order.sandbox).map_err(io::Error::other)?;
     let mut rules = Rules { ruleset, fence, mechanism: order.mechanism, all: all_rights(&order.sandbox) };
     match &order.sandbox {

@@ -18,7 +18,7 @@ can "ln -sfn work link"
 "#;
 
 #[tokio::test]
-#[ignore = "needs user namespaces"]
+#[ignore = "needs user namespaces and cc"]
 async fn the_servers_files_are_out_of_reach() {
     for host in HOSTS {
         for keys in ["", WORK, "sandbox = 'strict'\nwritable = ['..']\nreadable = ['~']"] {
@@ -37,7 +37,29 @@ async fn the_servers_files_are_out_of_reach() {
 }
 
 #[tokio::test]
-#[ignore = "needs user namespaces"]
+#[ignore = "needs user namespaces, cc and python3"]
+async fn what_it_may_not_write_it_cannot_truncate() {
+    let ways = |file: &str| {
+        let how = "struct.pack('QQQ', os.O_TRUNC, 0, 0)";
+        [
+            format!("os.truncate('{file}', 0)"),
+            format!("os.open('{file}', os.O_RDONLY | os.O_TRUNC)"),
+            format!("os.open('{file}', os.O_ACCMODE | os.O_TRUNC)"),
+            format!("call({}, {}, b'{file}', {how}, 24)", libc::SYS_openat2, libc::AT_FDCWD),
+        ]
+    };
+    Shell::start(HOSTS[0], "sandbox = 'off'").await.check(&python("must", &ways("../work/notes"))).await;
+    for host in HOSTS {
+        for (keys, file) in [("", "panel/oacp.toml"), ("cwd = '../work'\nsandbox = 'strict'", "work/notes")] {
+            let shell = Shell::start(host, keys).await;
+            shell.check(&python("can", &ways(&format!("../{file}")))).await;
+            assert_ne!(shell.setup.read(file), "");
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs user namespaces and cc"]
 async fn the_server_and_other_turns_are_out_of_reach() {
     for host in HOSTS {
         let shell = Shell::start(host, WORK).await;
@@ -47,7 +69,8 @@ async fn the_server_and_other_turns_are_out_of_reach() {
         shell.line_in("work/other").await;
         let script = r#". ./other
             for pid in $SERVER $OTHER; do
-              can "cat /proc/$pid/environ"; can ": < /proc/$pid/mem"; can "readlink /proc/$pid/fd/1"; can "kill -0 $pid"
+              [ $pid = $$ ] && continue # In PID namespaces, each turn has the same number.
+              can "cat /proc/$pid/environ"; can ": < /proc/$pid/mem"; can "readlink /proc/$pid/fd/1"; can "kill -WINCH $pid"
               can "grep token-on-the /proc/$pid/cmdline"
             done
             can "cat $FOLDER/memo"; can "ls $FOLDER"; can "touch $FOLDER/new"
@@ -61,7 +84,7 @@ async fn the_server_and_other_turns_are_out_of_reach() {
 }
 
 #[tokio::test]
-#[ignore = "needs user namespaces"]
+#[ignore = "needs user namespaces and cc"]
 async fn settings_that_an_editor_replaces_stay_out_of_reach() {
     for host in HOSTS {
         for keys in ["", WORK] {
@@ -81,16 +104,18 @@ async fn settings_that_an_editor_replaces_stay_out_of_reach() {
 }
 
 #[tokio::test]
-#[ignore = "needs user namespaces, git and python3"]
+#[ignore = "needs user namespaces, cc, git and python3"]
 async fn ordinary_work_goes_on() {
     let script = r#"
-        must 'mkdir a b && echo x > a/file && python3 -c "import os; os.rename(\"a/file\", \"b/file\")"'
-        must 'ln b/file a/hard && chmod +x a/hard && truncate -s 0 a/hard && mkfifo a/pipe && rm -r a b'
+        must 'mkdir a b && echo x > a/file && mv a/file b/file && ln b/file b/hard'
+        must 'chmod +x b/hard && truncate -s 0 b/hard && echo x > b/hard && mkfifo a/pipe'
         must 'git init -q repo && git -C repo -c user.name=n -c user.email=n@example.com commit --allow-empty -m m'
         must 'rm "$(mktemp)"'; must 'echo x > "$A2A_STATE_DIR/memo"'; must 'echo x >> "$HOME/diary"'
-        must 'echo x > /dev/stdout'; must 'cat /proc/self/environ'; must 'sleep 600 & kill $!'; must ls"#;
+        must 'echo x > /dev/stdout'; must 'cat /proc/self/environ'; must ls"#;
     for host in HOSTS {
-        Shell::start(host, WORK).await.check(script).await;
+        let across = ["os.link('b/file', 'a/hard')", "os.rename('b/file', 'a/file')"];
+        let across = python(if host.is_before(2) { "can" } else { "must" }, &across);
+        Shell::start(host, WORK).await.check(&format!("{script}\n{across}must 'rm -r a b'")).await;
         let shell = Shell::start(host, "").await;
         shell.setup.write("panel/log", "");
         shell.setup.write("panel/cache/old", "");

@@ -1,7 +1,8 @@
-//! The sandbox, with and without namespaces, as root and as an ordinary user.
+//! The sandbox, with and without namespaces, as root and as an ordinary user, on new and old kernels.
 
 mod default;
 mod settings;
+mod signals;
 mod strict;
 
 use std::process::Command;
@@ -13,13 +14,27 @@ use super::*;
 struct Host {
     has_namespaces: bool,
     user: u32,
+    /// The version of Landlock that the server is made to see, in place of the kernel's own.
+    abi: Option<u8>,
 }
 
-const HOSTS: [Host; 4] = [
-    Host { has_namespaces: true, user: 0 },
-    Host { has_namespaces: true, user: 1000 },
-    Host { has_namespaces: false, user: 0 },
-    Host { has_namespaces: false, user: 1000 },
+impl Host {
+    fn is_before(self, abi: u8) -> bool {
+        self.abi.is_some_and(|own| own < abi)
+    }
+}
+
+const HOSTS: [Host; 10] = [
+    Host { has_namespaces: true, user: 0, abi: None },
+    Host { has_namespaces: true, user: 1000, abi: None },
+    Host { has_namespaces: false, user: 0, abi: None },
+    Host { has_namespaces: false, user: 1000, abi: None },
+    Host { has_namespaces: true, user: 1000, abi: Some(1) },
+    Host { has_namespaces: false, user: 0, abi: Some(1) },
+    Host { has_namespaces: true, user: 0, abi: Some(2) },
+    Host { has_namespaces: false, user: 1000, abi: Some(2) },
+    Host { has_namespaces: true, user: 1000, abi: Some(4) },
+    Host { has_namespaces: false, user: 1000, abi: Some(4) },
 ];
 
 const PANEL_TOKEN: &str = "token-on-the-command-line";
@@ -29,6 +44,38 @@ const CHECKS: &str = r#"
 can() { (eval "$1") >/dev/null 2>&1 </dev/null && echo "can $1"; }
 must() { (eval "$1") >/dev/null </dev/null || echo "cannot $1"; }
 "#;
+
+const PYTHON: &str = r#"
+import ctypes, fcntl, os, socket, struct, subprocess, sys
+from signal import *
+server = int(sys.argv[1])
+def call(*arguments):
+    assert ctypes.CDLL(None).syscall(*arguments) >= 0
+for line in sys.argv[3:]:
+    try:
+        exec(line)
+        outcome = "can"
+    except (OSError, AssertionError):
+        outcome = "cannot"
+    if (outcome == "can") != (sys.argv[2] == "must"):
+        print(outcome, line)
+"#;
+
+/// Does `can` or `must` with each line of Python.
+fn python(check: &str, lines: &[impl AsRef<str>]) -> String {
+    let lines: String = lines.iter().map(|line| format!(" \"{}\"", line.as_ref())).collect();
+    format!("python3 -c '{PYTHON}' $SERVER {check}{lines}\n")
+}
+
+/// Builds the library that fakes Landlock's version.
+fn old_kernel(setup: &Setup, abi: u8) -> std::path::PathBuf {
+    let library = setup.path("old_kernel.so");
+    setup.write("old_kernel.c", include_str!("old_kernel.c"));
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", &format!("-DABI={abi}"), &format!("-DSELF={library:?}"), "-o"]).arg(&library);
+    assert!(cc.arg(setup.path("old_kernel.c")).status().unwrap().success());
+    library
+}
 
 /// A server that publishes a shell as `sh`. Its folder is `$TOP`, and holds `home`, `work` and `panel`.
 struct Shell {
@@ -59,6 +106,7 @@ impl Shell {
         let mut command = Command::new("unshare");
         command.args(["-r", "sh", "-c", &enter, "sh"]).arg(serve.get_program()).args(serve.get_args());
         command.current_dir(&top).env_clear().envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.envs(host.abi.map(|abi| ("LD_PRELOAD", old_kernel(&setup, abi))));
         let process = Process::spawn(command);
         until("the server to listen", async || process.stdout().contains("is listening on")).await;
         let http = Http::new(&format!("{}/a2a/sh", setup.url())).header("a2a-version", "1.0").bearer(ONE);

@@ -43,7 +43,7 @@ async fn without_landlock_only_a_program_that_is_let_off_starts() {
     let warnings = oacp.cli(&["config", "check"]).await.stderr;
     assert_lacks(&warnings, "agents.free");
     for said in [oacp.task(&task).await.to_string(), oacp.process.output(), warnings] {
-        assert_has(said, "offers no sandbox (it needs Landlock as in Linux 6.12 or later); set sandbox =");
+        assert_has(said, "offers no sandbox (it needs Linux 5.13 or later, with Landlock enabled); set sandbox =");
     }
     assert_has(answer(&Client::new(&oacp, "free").send("x").await), "paired_tokens");
 }
