@@ -58,6 +58,8 @@ pub struct Protected {
     pub settings: Option<PathBuf>,
     /// An SQLite file. Its companions are protected with it.
     pub database: Option<PathBuf>,
+    /// The files with which the server logs in to PostgreSQL.
+    pub logins: Vec<PathBuf>,
 }
 
 /// One run of a program. It holds secrets, so it cannot be printed.

@@ -39,6 +39,16 @@ pub enum Location {
     Memory,
 }
 
+impl Location {
+    /// The files that hold a password or a private key for it.
+    pub fn login_files(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Postgres(url) => postgres::login_files(url, |name| std::env::var(name).ok()),
+            Self::File(_) | Self::Memory => Vec::new(),
+        }
+    }
+}
+
 impl FromStr for Location {
     type Err = String;
 

@@ -75,7 +75,8 @@ pub fn protected(flags: &ServeFlags, config: &Config) -> Result<Protected, Strin
         Location::File(path) => Some(absolute(path)?),
         Location::Postgres(_) | Location::Memory => None,
     };
-    Ok(Protected { state_folder: absolute(&state::folder()?)?, settings: config.path.clone(), database })
+    let logins = flags.database.db.login_files().iter().map(|file| absolute(file)).collect::<Result<_, _>>()?;
+    Ok(Protected { state_folder: absolute(&state::folder()?)?, settings: config.path.clone(), database, logins })
 }
 
 /// Takes tokens and the database's URL out of the command line that other processes see.

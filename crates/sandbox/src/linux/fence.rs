@@ -37,6 +37,10 @@ impl Fence {
             let file = fence.follow(database)?;
             fence.files.extend(["", "-wal", "-shm", "-journal", ".lock"].map(|suffix| suffixed(&file, suffix)));
         }
+        for login in &protected.logins {
+            let file = fence.follow(login)?;
+            fence.files.insert(file);
+        }
         fence.files.extend(fence.hard_links());
         fence.files.retain(|file| !file.starts_with(&fence.state_folder));
         Ok(fence)

@@ -6,6 +6,7 @@ mod trust;
 mod tunnel;
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -91,6 +92,15 @@ impl Server {
         let options = pool_options::<Postgres>(size, setup).acquire_timeout(patience);
         Pool::Postgres { pool: options.connect_lazy_with(self.options.clone()), _tunnel: self.tunnel.clone() }
     }
+}
+
+/// Those that exist of the password files and the private keys that a connection may use.
+pub(crate) fn login_files(url: &Url, variable: impl Fn(&str) -> Option<String>) -> Vec<PathBuf> {
+    let parameters = Parameters::read(url, &variable).ok();
+    let key = parameters.as_ref().and_then(|parameters| parameters.get("sslkey")).map(PathBuf::from);
+    let named = [key, variable("PGPASSFILE").map(PathBuf::from)];
+    let usual = [".pgpass", ".postgresql/postgresql.key"].map(|name| Some(std::env::home_dir()?.join(name)));
+    named.into_iter().chain(usual).flatten().filter(|file| file.is_file()).collect()
 }
 
 /// Everything but TLS. It goes by a URL, since only then does sqlx look the password up in `.pgpass`.

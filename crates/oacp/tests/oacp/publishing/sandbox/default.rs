@@ -7,7 +7,7 @@ const WORK: &str = "cwd = '../work'";
 const OWN_FILES: &str = r#"
 cd "$TOP"
 for file in panel/oacp.toml link/oacp.toml panel/oacp.db panel/oacp.db-wal panel/oacp.db-shm panel/oacp.db.lock \
-    panel/oacp.db-journal home/state/oacp/secret-key $TOKEN_FILE panel/second-name; do
+    panel/oacp.db-journal home/state/oacp/secret-key home/state/oacp/databases/id/panel-token panel/second-name; do
   can "cat $file"; can "echo x >> $file"; can "truncate -s 0 $file"; can "unlink $file"; can "mv $file work/moved"
   can "ln $file work/hard"; can "ln -sf $TOP/$file work/soft && cat work/soft"; can "mv work/notes $file"
   can "cat /proc/$SERVER/root$TOP/$file"; can "cat /proc/$SERVER/cwd/$file"
@@ -24,11 +24,8 @@ async fn the_servers_files_are_out_of_reach() {
         for keys in ["", WORK, "sandbox = 'strict'\nwritable = ['..']\nreadable = ['~']"] {
             let shell = Shell::start(host, keys).await;
             std::fs::hard_link(shell.setup.path("panel/oacp.toml"), shell.setup.path("panel/second-name")).unwrap();
-            let database = std::fs::read_dir(shell.setup.path("home/state/oacp/databases")).unwrap().next().unwrap();
-            let id = database.unwrap().file_name();
-            let token_file = format!("home/state/oacp/databases/{}/panel-token", id.display());
-            shell.setup.write(&token_file, "a token");
-            shell.check(&format!("TOKEN_FILE={token_file}{OWN_FILES}")).await;
+            shell.setup.write("home/state/oacp/databases/id/panel-token", "a token");
+            shell.check(OWN_FILES).await;
             if host.has_namespaces {
                 shell.check("cd $TOP; can 'chmod 666 panel/oacp.db'; can 'chmod 777 home/state/oacp'").await;
             }
@@ -126,4 +123,17 @@ async fn ordinary_work_goes_on() {
             .check("must ls; must 'echo x >> log'; must 'cat log'; must 'mv cache/old cache/new'; can 'touch new'")
             .await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_files_that_open_postgres_are_out_of_reach() {
+    let script = "cat ../home/.pgpass ../login/passwords ../login/notes 2>/dev/null; true";
+    let agent = format!("[agents.reader]\ncommand = ['sh', '-c', '{script}']\na2a.published = true\ncwd = 'work'");
+    let setup = Setup::new().config(&file(&agent));
+    let setup = setup.file("home/.pgpass", "# usual\n").file("login/passwords", "# named\n");
+    let setup = setup.file("login/notes", "notes").file("work/empty", "");
+    let home = setup.path("home").display().to_string();
+    let oacp = setup.env("HOME", &home).env("PGPASSFILE", "login/passwords").start().await;
+    assert_eq!(answer(&Client::new(&oacp, "reader").send("x").await), "notes");
 }
