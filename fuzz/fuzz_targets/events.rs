@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let stored: Vec<Change> = serde_json::from_str(Json::of(&changes).get()).expect("we read what we store");
         stored.iter().for_each(|change| replayed.apply(change));
         assert_eq!(live.task, replayed.task);
-        assert!(live.task.answer(usize::MAX).starts_with(&live.task.answer(5)));
+        assert!(live.answer_text(usize::MAX).starts_with(&live.answer_text(5)));
         live.task.confirmation();
     }
 });

@@ -29,7 +29,7 @@ pub struct Answer {
 
 impl Answer {
     pub(crate) fn new(response: Response, style: Style, method: Method, cap: usize, trace: &mut Trace) -> Self {
-        let framing = Framing::of(&response.media_type());
+        let framing = Framing::of(&response.media_type(), method);
         let mut decoder = Decoder::new(style);
         if method.streams() && framing != Some(Framing::Events) {
             decoder.findings.note(Quirk::NotAStream, &response.media_type());
@@ -82,6 +82,11 @@ impl Answer {
         self.ready.pop_front()
     }
 
+    /// Takes the stream as ended. What has arrived is still given.
+    pub fn close(&mut self) {
+        self.frames = futures_util::stream::empty().boxed();
+    }
+
     /// The first event. No event is never a success.
     pub(crate) async fn first(&mut self, trace: &mut Trace) -> Result<Event, CallError> {
         self.next(trace).await.unwrap_or_else(|| Err(self.unreadable.take().unwrap_or(CallError::Empty)))
@@ -101,7 +106,7 @@ impl Answer {
             match self.decode(item) {
                 Err(error @ CallError::Invalid(_)) => self.unreadable = Some(error),
                 Err(error) => self.fail(error),
-                Ok(event) if !self.is_stream => self.ready.push_back(Ok(event)),
+                Ok(event) if !self.is_stream => self.ready.push_back(Ok(self.chunks.whole(&self.content_mask, event))),
                 Ok(event) => self.ready.extend(self.chunks.pass(&self.content_mask, event).into_iter().map(Ok)),
             }
         }

@@ -5,6 +5,7 @@ use encoding_rs::{Decoder, UTF_8};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use oacp_egress::Error;
+use oacp_protocol::Method;
 use sse_stream::SseByteStream;
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use tokio_util::io::StreamReader;
@@ -13,19 +14,23 @@ use tokio_util::io::StreamReader;
 pub enum Framing {
     Events,
     Lines,
+    /// Each text starts or ends with 0x1E, which no JSON text holds.
+    Records,
 }
 
 impl Framing {
-    pub(crate) fn of(media_type: &str) -> Option<Self> {
+    pub(crate) fn of(media_type: &str, method: Method) -> Option<Self> {
         match media_type {
             "text/event-stream" => Some(Self::Events),
             _ if media_type.ends_with("ndjson") || media_type.contains("jsonl") => Some(Self::Lines),
+            _ if media_type.ends_with("json-seq") => Some(Self::Records),
+            _ if method.streams() && !media_type.ends_with("json") => Some(Self::Records),
             _ => None,
         }
     }
 }
 
-/// The data of each event, or each line. One that passes `cap` bytes ends the stream with an error.
+/// The data of each event, line or record. One that passes `cap` bytes ends the stream with an error.
 pub fn frames(
     chunks: impl Stream<Item = Result<Bytes, Error>> + Send + 'static,
     framing: Framing,
@@ -37,9 +42,11 @@ pub fn frames(
             Ok(events.try_next().await?.map(|data| (data, events)))
         })
         .boxed(),
-        Framing::Lines => {
+        Framing::Lines | Framing::Records => {
+            let delimiter = if framing == Framing::Lines { b'\n' } else { 0x1E };
             let reader = StreamReader::new(chunks.map_err(std::io::Error::other));
-            let lines = FramedRead::new(reader, AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), cap));
+            let lines =
+                FramedRead::new(reader, AnyDelimiterCodec::new_with_max_length(vec![delimiter], Vec::new(), cap));
             let explain = move |error| match error {
                 AnyDelimiterCodecError::MaxChunkLengthExceeded => Error::TooLarge(cap),
                 AnyDelimiterCodecError::Io(error) => {

@@ -29,7 +29,7 @@ impl Recorder {
                 match item {
                     Emitted::Log(text) => task.push(Step::Log(text.clone())),
                     Emitted::Event(event) if task.mailbox == Mailbox::Sending => {
-                        task.absorb(event.clone(), Cause::Update, Via::Local);
+                        task.absorb(event.clone(), Cause::Local, Via::Local);
                     }
                     Emitted::Event(_) => {}
                 }

@@ -2,7 +2,7 @@
 
 use oacp_client::Exchange;
 use oacp_protocol::json::{Builder, Json, object};
-use oacp_protocol::{Artifact, Change, Event, State, Style, parts_text};
+use oacp_protocol::{Artifact, Change, Event, File, State, Style, parts_text};
 
 use crate::step::Entry;
 use crate::{Step, Task, Via};
@@ -25,8 +25,24 @@ impl Task {
         let fields = summary.fields().field("request", &request.build()).field("response", &self.response());
         let fields = fields
             .field("messages", &task.history)
-            .field("artifacts", &task.artifacts.values().collect::<Vec<&Artifact>>());
+            .field("artifacts", &task.artifacts.values().collect::<Vec<&Artifact>>())
+            .field("files", &self.files());
         self.with_activity(fields.field("confirmation", &task.confirmation())).into_string()
+    }
+
+    /// The files of the answer, each with the place to get it from.
+    fn files(&self) -> Vec<Json> {
+        let describe = |(number, file): (usize, File)| {
+            let fields = object().field("name", &file.name).field("mediaType", &file.media_type);
+            match file.url() {
+                Some(url) => fields.field("url", url).build(),
+                None => {
+                    let href = format!("/api/panel/tasks/{}/files/{number}", self.id());
+                    fields.field("size", &file.size()).field("href", &href).build()
+                }
+            }
+        };
+        self.tracked.answer().files().enumerate().map(describe).collect()
     }
 
     /// Adds the event log and the wire exchanges.
@@ -80,7 +96,9 @@ impl Task {
             Step::Changed(_, changes) if changes.iter().any(|change| matches!(change, Change::Artifact { .. })) => {
                 "artifact"
             }
-            Step::Changed(_, changes) if changes.iter().any(|change| matches!(change, Change::Message(_))) => {
+            Step::Changed(_, changes)
+                if changes.iter().any(|change| matches!(change, Change::Message(_) | Change::Piece(_))) =>
+            {
                 "agent-message"
             }
             Step::Failed { .. } => "error",
@@ -121,7 +139,7 @@ fn changes_payload(changes: &[Change]) -> Json {
                 artifact_id = Some(&artifact.artifact_id);
                 Some(&artifact.parts)
             }
-            Change::Message(message) => Some(&message.parts),
+            Change::Message(message) | Change::Piece(message) => Some(&message.parts),
             _ => None,
         };
         text = parts.map(|parts| parts_text(parts, PAYLOAD_CHARS)).filter(|text| !text.is_empty()).unwrap_or(text);

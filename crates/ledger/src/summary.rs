@@ -91,7 +91,7 @@ impl Task {
     pub fn summary(&self, chars: usize) -> Summary {
         let (origin, parts) = (&self.origin, self.first_parts());
         let (mut input_text, mut text) =
-            (parts_text(parts, chars.saturating_add(1)), self.tracked.task.answer(chars.saturating_add(1)));
+            (parts_text(parts, chars.saturating_add(1)), self.tracked.answer_text(chars.saturating_add(1)));
         let mut clipped = false;
         for text in [&mut input_text, &mut text] {
             let kept = clip(text, chars).len();
@@ -114,7 +114,7 @@ impl Task {
             text,
             clipped,
             sending: self.is_sending(),
-            artifact_count: self.tracked.task.artifacts.len(),
+            artifact_count: self.tracked.artifact_count(),
             message_count: self.messages.len() + self.earlier_messages,
             error: self.error.clone().or_else(|| self.unexplained_failure()),
             created_at: self.created_at,
@@ -132,9 +132,9 @@ impl Task {
     }
 
     fn unexplained_failure(&self) -> Option<String> {
-        let (task, state) = (&self.tracked.task, self.state());
-        let has_reason = task.status.message.as_ref().is_some_and(|message| message.has_content());
-        let partial = if task.artifacts.is_empty() { "" } else { "; the answer is partial" };
+        let state = self.state();
+        let has_reason = self.tracked.task.status.message.as_ref().is_some_and(|message| message.has_content());
+        let partial = if self.tracked.artifact_count() == 0 { "" } else { "; the answer is partial" };
         (matches!(state, State::Failed | State::Rejected) && !has_reason)
             .then(|| format!("{state}, no reason given{partial}"))
     }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use oacp_protocol::{
-    Artifact, Cause, Change, Event, Json, Message, SendRequest, State, Status, Timestamp, Tracked, json,
+    Artifact, Cause, Change, Event, Json, Message, Part, SendRequest, State, Status, Timestamp, Tracked, json,
 };
 use oacp_store::{ReplicaId, TaskRow, TaskWrite};
 
 use crate::step::Entry;
 use crate::{Direction, Hook, Origin, Route, Step, Via};
 
-/// Past this much progress, it is recorded only now and then.
+/// Past this much progress, it is recorded only now and then, unless it reads as the tokens of an answer.
 const PROGRESS_BYTES: usize = 8 << 20;
 const PROGRESS_PAUSE: Duration = Duration::from_secs(30);
 /// The least that a change weighs, so that a flood of empty ones has an end too.
@@ -174,6 +174,7 @@ impl Task {
             && self.state() == State::Working
             && matches!(changes, [Change::Status { state: State::Working, .. }])
             && Timestamp::now().since(self.updated_at) < PROGRESS_PAUSE
+            && !self.tracked.is_speaking()
     }
 
     pub(crate) fn apply(&mut self, entry: Entry) {
@@ -256,6 +257,7 @@ impl Task {
 
     fn change(&mut self, change: &Change) {
         let artifacts = &self.tracked.task.artifacts;
+        let weight = |messages: &[Message]| messages.iter().map(Message::weight).sum();
         let (added, freed) = match change {
             Change::Artifact { artifact, append, .. } => {
                 let freed = |old: &Artifact| if *append { old.overlap(artifact) } else { old.weight() };
@@ -270,6 +272,9 @@ impl Task {
                 (added, if state.is_running() { added } else { 0 })
             }
             Change::Message(message) => (message.weight(), 0),
+            Change::Piece(piece) => (piece.parts.iter().map(Part::weight).sum(), 0),
+            Change::Retold(messages) => (weight(messages), weight(self.tracked.this_turn())),
+            Change::Question(_) | Change::Forgiven(_) => (0, 0),
             Change::Metadata(metadata) => (metadata.get().len(), metadata.get().len()),
             Change::TaskId(id) | Change::ContextId(id) => (id.len(), 0),
         };

@@ -19,7 +19,7 @@ pub mod text;
 mod time;
 mod weight;
 
-pub use answer::{Confirmation, parts_text};
+pub use answer::{Answer, Confirmation, File, Item, Passage, Shape, parts_text};
 pub use decode::{DecodeError, Decoder};
 pub use fault::{Code, Fault};
 pub use finding::{Finding, Findings, Quirk};

@@ -56,11 +56,14 @@ impl Part {
         if let Content::Text(text) = &self.content { Some(text) } else { None }
     }
 
-    /// An inline file's bytes. Protobuf's JSON mapping allows either base64 alphabet, padded or not.
+    /// An inline file's bytes.
     pub fn bytes(&self) -> Option<Vec<u8>> {
         let Content::Raw(encoded) = &self.content else { return None };
-        let encoded: String = encoded.split_ascii_whitespace().collect();
-        STANDARD_PAD_INDIFFERENT.decode(&encoded).or_else(|_| URL_SAFE_PAD_INDIFFERENT.decode(&encoded)).ok()
+        from_base64(&[encoded])
+    }
+
+    pub fn is_file(&self) -> bool {
+        matches!(self.content, Content::Raw(_) | Content::Url(_))
     }
 
     /// The size of what the part carries, with a file counted as decoded.
@@ -82,6 +85,12 @@ impl Part {
     pub(crate) fn is_labelled_like(&self, other: &Self) -> bool {
         (&self.filename, &self.media_type, &self.metadata) == (&other.filename, &other.media_type, &other.metadata)
     }
+}
+
+/// Decodes one text, given in pieces. Protobuf's JSON mapping allows either base64 alphabet, padded or not.
+pub(crate) fn from_base64(pieces: &[&str]) -> Option<Vec<u8>> {
+    let encoded: String = pieces.iter().flat_map(|piece| piece.split_ascii_whitespace()).collect();
+    STANDARD_PAD_INDIFFERENT.decode(&encoded).or_else(|_| URL_SAFE_PAD_INDIFFERENT.decode(&encoded)).ok()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]

@@ -3,7 +3,7 @@
 use oacp_ledger::Task;
 use oacp_protocol::json::{Json, object};
 use oacp_protocol::text::{clip, excerpt};
-use oacp_protocol::{Content, Part, State, parts_text};
+use oacp_protocol::{File, Passage, State};
 
 const CHOICES_LISTED: usize = 50;
 
@@ -37,28 +37,25 @@ pub(super) fn choices<'a>(names: impl Iterator<Item = &'a str>) -> String {
     if names.is_empty() { "(none)".to_owned() } else { names.join(", ") }
 }
 
-/// The answer in some parts, with each file named.
-fn prose(parts: &[Part]) -> String {
-    let files = parts.iter().filter(|part| !part.is_step()).filter_map(|part| {
-        let (name, kind) =
-            (part.filename.as_deref().unwrap_or("unnamed"), part.media_type.as_deref().unwrap_or("unknown type"));
-        match &part.content {
-            Content::Raw(_) => Some(format!("[file {name}, {kind}, {} bytes]", part.size())),
-            Content::Url(url) => Some(format!("[file {name}, {kind}, at {}]", clip(url, 2000))),
-            Content::Text(_) | Content::Data(_) => None,
+/// The text of some passages, with each file named.
+fn prose(passages: &[Passage]) -> String {
+    let describe = |file: File| {
+        let name = file.name.unwrap_or("unnamed");
+        let kind = file.media_type.as_deref().unwrap_or("unknown type");
+        match file.url() {
+            Some(url) => format!("[file {name}, {kind}, at {}]", clip(url, 2000)),
+            None => format!("[file {name}, {kind}, {} bytes]", file.size()),
         }
-    });
-    [parts_text(parts, usize::MAX)]
-        .into_iter()
-        .chain(files)
-        .filter(|line| !line.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
+    };
+    let lines =
+        passages.iter().flat_map(|passage| [passage.text(usize::MAX)].into_iter().chain(passage.files().map(describe)));
+    lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 /// The result for a task, or the error if the peer never took it.
 pub(super) fn task(task: &Task) -> Result<Json, String> {
     let (remote, agent, error) = (&task.tracked.task, label(&task.origin.agent_name), task.summary(0).error);
+    let answer = task.tracked.answer();
     let context_id = task.context_id().map(label);
     match (task.state(), &remote.status.message) {
         (State::Error, _) => {
@@ -75,22 +72,19 @@ pub(super) fn task(task: &Task) -> Result<Json, String> {
             return Ok(message
                 .field("context_id", &context_id)
                 .field("agent", &agent)
-                .field("reply", &fence("reply", &prose(&reply.parts)))
+                .field("reply", &fence("reply", &prose(&answer.words)))
                 .build());
         }
         _ => {}
     }
-    let artifacts = remote
-        .artifacts
-        .values()
-        .map(|artifact| (artifact, prose(&artifact.parts)))
-        .filter(|(_, text)| !text.is_empty());
-    let artifacts = artifacts.map(|(artifact, text)| {
-        object().field("artifact_id", &label(&artifact.artifact_id)).field("text", &fence("artifact", &text)).build()
+    let artifacts = answer.artifacts.iter().filter(|artifact| !artifact.is_empty()).map(|artifact| {
+        let id = label(artifact.artifact_id.unwrap_or_default());
+        let text = prose(std::slice::from_ref(artifact));
+        object().field("artifact_id", &id).field("text", &fence("artifact", &text)).build()
     });
     let artifacts: Vec<Json> = artifacts.collect();
-    let note = remote.status.message.as_ref().map(|message| prose(&message.parts));
-    let note = note.or_else(|| artifacts.is_empty().then(|| remote.answer(usize::MAX))).filter(|note| !note.is_empty());
+    let words = if answer.words.is_empty() { Vec::from_iter(task.tracked.note()) } else { answer.words };
+    let note = Some(prose(&words)).filter(|note| !note.is_empty());
     let note = Some(note.into_iter().chain(error).collect::<Vec<_>>().join("\n")).filter(|note| !note.is_empty());
     // While our answer is on its way, the old question no longer stands.
     let state = if task.is_sending() { State::Submitted } else { task.state() };

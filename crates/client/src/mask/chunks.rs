@@ -4,38 +4,55 @@ use std::collections::BTreeMap;
 
 use oacp_protocol::{Artifact, ArtifactUpdate, Content, Event, Part, State};
 
+use super::loose::{Spoken, mask_whole};
 use super::{Mask, Pieces};
 
 /// The artifacts of one answer whose text so far may end in the start of a secret, by id.
 #[derive(Default)]
 pub(crate) struct Chunks {
     open: BTreeMap<String, Open>,
+    spoken: Option<Spoken>,
     has_joined: bool,
 }
 
 struct Open {
     pieces: Pieces,
+    name: Option<String>,
     /// A chunk with no text, to carry what was held back if nothing follows.
     carrier: ArtifactUpdate,
 }
 
 impl Chunks {
     /// The event, after whatever it shows not to have been a secret.
-    pub fn pass(&mut self, mask: &Mask, event: Event) -> Vec<Event> {
-        let (mut events, event) = match event {
-            Event::ArtifactUpdate(mut update) if !mask.0.is_empty() => {
-                (Vec::from_iter(self.chunk(mask, &mut update)), Event::ArtifactUpdate(update))
-            }
-            Event::StatusUpdate(_) if event.state() == Some(State::Working) => (Vec::new(), event),
-            event => (self.finish(), event),
-        };
-        events.push(event);
+    pub fn pass(&mut self, mask: &Mask, mut event: Event) -> Vec<Event> {
+        if mask.0.is_empty() {
+            return vec![event];
+        }
+        let ended = self.spoken.take_if(|spoken| !spoken.outlasts(&mut event));
+        let mut events = Vec::from_iter(ended.and_then(Spoken::release));
+        match &mut event {
+            Event::ArtifactUpdate(update) => events.extend(self.chunk(mask, update)),
+            Event::StatusUpdate(update) if update.status.state == State::Working => {}
+            _ => events.extend(self.finish_artifacts()),
+        }
+        self.has_joined |= Spoken::pass(&mut self.spoken, mask, &mut event);
+        events.push(self.whole(mask, event));
         events
+    }
+
+    /// Masks an event by itself.
+    pub fn whole(&mut self, mask: &Mask, mut event: Event) -> Event {
+        self.has_joined |= !mask.0.is_empty() && mask_whole(mask, &mut event);
+        event
     }
 
     /// What was held back, now that nothing follows it.
     pub fn finish(&mut self) -> Vec<Event> {
-        std::mem::take(&mut self.open).into_values().filter_map(Open::release).collect()
+        self.spoken.take().and_then(Spoken::release).into_iter().chain(self.finish_artifacts()).collect()
+    }
+
+    fn finish_artifacts(&mut self) -> impl Iterator<Item = Event> + use<> {
+        std::mem::take(&mut self.open).into_values().filter_map(Open::release)
     }
 
     /// Whether a split secret was found since this was last asked.
@@ -45,11 +62,20 @@ impl Chunks {
 
     /// Masks the chunk. If it does not run on from the one before, this gives what was held back of that.
     fn chunk(&mut self, mask: &Mask, update: &mut ArtifactUpdate) -> Option<Event> {
-        let parts = &mut update.artifact.parts;
-        let runs_on = update.append && parts.first().is_none_or(|part| part.as_text().is_some());
-        let (mut pieces, released) = match self.open.remove(&update.artifact.artifact_id) {
+        let Artifact { artifact_id, name, parts, .. } = &mut update.artifact;
+        // Some agents give each token an id of its own, and one name to all.
+        let is_namesake = |(id, open): &(&String, &Open)| *id != artifact_id && name.is_some() && open.name == *name;
+        let namesake = self
+            .open
+            .iter()
+            .find(is_namesake)
+            .map(|(id, _)| id.clone())
+            .filter(|_| !update.append && !parts.is_empty());
+        let runs_on =
+            (update.append || namesake.is_some()) && parts.first().is_none_or(|part| part.as_text().is_some());
+        let (mut pieces, released) = match self.open.remove(namesake.as_ref().unwrap_or(artifact_id)) {
             Some(open) if runs_on && parts.is_empty() && !update.last_chunk => {
-                self.open.insert(update.artifact.artifact_id.clone(), open);
+                self.open.insert(artifact_id.clone(), open);
                 return None;
             }
             Some(open) if runs_on && !parts.is_empty() => (open.pieces, None),
@@ -65,7 +91,7 @@ impl Chunks {
             }
         }
         if let Some(last) = parts.last().filter(|_| pieces.is_open()) {
-            let id = update.artifact.artifact_id.clone();
+            let id = artifact_id.clone();
             let part = Part { content: Content::Text(String::new()), ..last.clone() };
             let carrier = ArtifactUpdate {
                 task_id: update.task_id.clone(),
@@ -74,7 +100,7 @@ impl Chunks {
                 append: true,
                 ..ArtifactUpdate::default()
             };
-            self.open.insert(id, Open { pieces, carrier });
+            self.open.insert(id, Open { pieces, name: name.clone(), carrier });
         }
         released
     }

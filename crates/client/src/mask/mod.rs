@@ -2,6 +2,7 @@
 
 mod chunks;
 mod json;
+mod loose;
 mod pieces;
 mod spelling;
 

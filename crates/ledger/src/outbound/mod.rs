@@ -19,6 +19,15 @@ use crate::{Error, Handle, Mailbox, Origin, Result, Step, Task, Via};
 /// Past this many exchanges, only those that someone asked for are kept.
 const BACKGROUND_EXCHANGES: usize = 100;
 
+/// How the answer to a message came to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Ending {
+    /// The agent closed it, or had nothing more to say.
+    Whole,
+    /// It broke, or we stopped reading.
+    Cut,
+}
+
 /// Carries one outbound task forward, a step at a time.
 pub(crate) struct Courier {
     handle: Handle,
@@ -46,7 +55,7 @@ impl Courier {
                 let why = "oacp stopped while sending, so the agent may have the message; it is not sent again";
                 self.handle.advance(|task| task.end_unanswered(State::Unknown, why)).await
             }
-            Mailbox::Answering => self.handle.advance(Task::end_call).await,
+            Mailbox::Answering => self.handle.advance(|task| task.end_call(Ending::Cut)).await,
             Mailbox::Idle if cancel_wanted => Box::pin(self.handle.cancel_remote()).await,
             Mailbox::Idle => Box::pin(self.follow()).await,
         }
@@ -89,10 +98,11 @@ impl Handle {
     }
 
     async fn report(&self, origin: &Origin, trace: &mut Trace) {
-        if self.read().await.is_ok_and(|task| {
-            task.state() == State::Failed && task.tracked.task.status.message.is_none() && task.error.is_none()
-        }) {
-            trace.findings.note(Quirk::NoReason, "");
+        if let Ok(task) = self.read().await {
+            task.tracked.note_findings(&mut trace.findings);
+            if task.state() == State::Failed && task.tracked.task.status.message.is_none() && task.error.is_none() {
+                trace.findings.note(Quirk::NoReason, "");
+            }
         }
         if !trace.findings.is_empty() {
             self.ledger().0.directory.learn(origin, None, &trace.findings).await;
@@ -120,7 +130,7 @@ impl Task {
     }
 
     /// Ends a call that was answered. If it named no task, there is nothing to follow.
-    fn end_call(&mut self) {
+    fn end_call(&mut self, ending: Ending) {
         if self.mailbox != Mailbox::Answering {
             return;
         }
@@ -128,17 +138,14 @@ impl Task {
         if self.remote_id().is_some() || self.state().is_settled() {
             return;
         }
-        match self.tracked.task.history.last().filter(|last| last.role == oacp_protocol::Role::Agent).cloned() {
-            Some(reply) => {
-                let replied =
-                    oacp_protocol::Change::Status { state: State::Replied, message: Some(reply), timestamp: None };
-                self.push(Step::Changed(Via::Stream, vec![replied]));
-            }
-            None => {
-                self.note_error("the agent's answer ended without naming its task, so it cannot be followed");
-                self.set_state(State::Unknown, None, Via::Local);
-            }
-        }
+        let why = match self.tracked.reply() {
+            Some(reply) if ending == Ending::Whole => return self.push(Step::Changed(Via::Stream, reply)),
+            Some(_) => "the agent's reply was cut off, and it names no task to ask for; what is here may be partial",
+            None => "the agent's answer ended without naming its task, so it cannot be followed",
+        };
+        let cause = self.error.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
+        self.note_error(format!("{why}{cause}"));
+        self.set_state(State::Unknown, None, Via::Local);
     }
 
     /// Fails the task if the agent has sent more than we keep.

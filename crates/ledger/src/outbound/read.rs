@@ -1,7 +1,7 @@
 //! Asking the agent about a task, and the rule that a read never undoes what happened while it was under way.
 
 use oacp_client::{CallError, Trace};
-use oacp_protocol::{Cause, Code, Event, Quirk, State};
+use oacp_protocol::{Cause, Code, Event, Quirk, Role, State};
 use tokio::time::timeout;
 
 use crate::{Direction, Error, Handle, Result, Step, Task, Via, detached};
@@ -89,6 +89,12 @@ impl Handle {
     }
 }
 
+fn holds_an_answer(read: &Event) -> bool {
+    let Event::Task(task) = read else { return false };
+    let said = task.history.last().filter(|last| last.role == Role::Agent);
+    !task.artifacts.is_empty() || task.status.message.is_some() || said.is_some()
+}
+
 impl Task {
     /// How many messages the caller has sent, if the latest is answered.
     fn answered_turn(&self) -> Option<usize> {
@@ -110,12 +116,16 @@ impl Task {
 
     fn take_read(&mut self, event: Option<&Event>, via: Via) -> Read {
         let before = self.revision;
+        let was_speaking = self.state().is_running() && self.tracked.is_speaking();
         let is_news = event.is_some_and(|event| self.absorb(event.clone(), Cause::Update, via));
         if !is_news && (via != Via::Poll || (self.error.is_some() && self.error_is_passing)) {
             self.push(Step::Changed(via, Vec::new()));
         }
         if via == Via::Cancel && is_news && self.state().is_finished() && self.state() != State::Canceled {
             self.note_error(format!("the cancel came too late: the task had already {}", self.state()));
+        }
+        if was_speaking && self.state() == State::Completed && event.is_some_and(|event| !holds_an_answer(event)) {
+            self.note_error("the agent keeps no copy of the answer that it was streaming; what is here may be partial");
         }
         if self.revision != before { Read::News } else { Read::Same }
     }

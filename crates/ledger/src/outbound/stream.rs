@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use oacp_client::{Answer, CallError, Endpoint, Target, Trace};
-use oacp_protocol::{Cause, Event, Quirk};
+use oacp_protocol::{Cause, Event, Quirk, State};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Courier;
+use super::{Courier, Ending};
 use crate::{Mailbox, Result, Step, Task, Via};
 
 const BATCH: usize = 1024;
@@ -29,7 +29,7 @@ struct Reading {
     worked: Option<Box<Endpoint>>,
     /// Whether `events` starts with the first event that answers our message.
     opening: bool,
-    ended: bool,
+    ending: Option<Ending>,
     error: Option<CallError>,
 }
 
@@ -47,11 +47,11 @@ impl Courier {
             Source::Subscription => (Vec::new(), None),
         };
         let is_send = !events.is_empty();
-        let mut reading =
-            Reading { is_send, events, worked, opening: is_send, ended: is_send && !answer.is_stream(), error: None };
+        let ending = (is_send && !answer.is_stream()).then_some(Ending::Whole);
+        let mut reading = Reading { is_send, events, worked, opening: is_send, ending, error: None };
         let (handle, started) = (&self.handle, Instant::now());
         loop {
-            while !reading.ended && reading.events.len() < BATCH {
+            while reading.ending.is_none() && reading.events.len() < BATCH {
                 // The connection's task hands over one HTTP chunk at a time, so it needs a turn to show what it holds.
                 tokio::select! {
                     biased;
@@ -65,9 +65,11 @@ impl Courier {
             let is_stream = answer.is_stream();
             let mut is_over = false;
             let mut is_answered = false;
+            let mut reply_pause = None;
             let record = |task: &mut Task| {
                 is_over = reading.record(task, is_stream, target.max_bytes, trace);
                 is_answered = task.mailbox != Mailbox::Sending;
+                reply_pause = task.tracked.reply_pause();
             };
             handle.advance(record).await?;
             if is_over {
@@ -79,12 +81,17 @@ impl Courier {
                 biased;
                 item = answer.next(trace) => reading.take(item),
                 interrupted = handle.until(|task| (reading.is_unwanted(task) || !handle.holds_lease(task)).then_some(())) => interrupted?,
-                () = handle.ledger().stopping(), if !is_send => reading.ended = true,
-                _ = handle.cut_off() => reading.ended = true,
+                () = handle.ledger().stopping(), if !is_send => reading.ending = Some(Ending::Cut),
+                _ = handle.cut_off() => reading.ending = Some(Ending::Cut),
+                () = sleep(reply_pause.unwrap_or_default().min(limit)), if reply_pause.is_some() => {
+                    trace.findings.note(Quirk::ReplyLeftOpen, "");
+                    answer.close();
+                }
                 () = sleep(if is_answered { SILENCE } else { SILENCE.min(limit) }) => {
                     let is_named = handle.read().await?.remote_id().is_some();
-                    reading.ended = !(is_named && is_answered) && started.elapsed() >= limit;
-                    if is_named && !reading.ended {
+                    let is_overdue = !(is_named && is_answered) && started.elapsed() >= limit;
+                    reading.ending = is_overdue.then_some(Ending::Cut);
+                    if is_named && !is_overdue {
                         Box::pin(handle.get_or_cancel(Via::Poll, true)).await?;
                     }
                 }
@@ -117,8 +124,8 @@ impl Reading {
     fn take(&mut self, item: Option<Result<Event, CallError>>) {
         match item {
             Some(Ok(event)) => self.events.push(event),
-            Some(Err(error)) => (self.ended, self.error) = (true, Some(error)),
-            None => self.ended = true,
+            Some(Err(error)) => (self.ending, self.error) = (Some(Ending::Cut), Some(error)),
+            None => self.ending = Some(Ending::Whole),
         }
     }
 
@@ -139,20 +146,21 @@ impl Reading {
             task.enforce_size(max_bytes, None);
         }
         task.enforce_size(max_bytes, self.error.as_ref());
-        if !self.ended && !self.is_unwanted(task) {
+        if self.ending.is_none() && !self.is_unwanted(task) {
             return false;
         }
         if task.mailbox == Mailbox::Sending {
             task.push(Step::Answered(self.worked.clone()));
         }
-        if self.ended && is_stream && task.state().is_running() && self.error.is_none() && self.is_send {
-            trace.findings.note(Quirk::StreamCut, "");
-        }
         if let Some(error) = self.error.as_ref().filter(|_| self.is_send && task.state().is_running()) {
             task.push(Step::Failed { text: error.to_string(), passing: error.code().is_none() });
         }
         task.keep_exchanges(trace, self.is_send);
-        task.end_call();
+        task.end_call(self.ending.unwrap_or(Ending::Cut));
+        let is_unfinished = task.state().is_running() || task.state() == State::Unknown;
+        if self.ending.is_some() && is_stream && is_unfinished && self.error.is_none() && self.is_send {
+            trace.findings.note(Quirk::StreamCut, "");
+        }
         true
     }
 

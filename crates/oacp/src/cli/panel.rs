@@ -86,6 +86,11 @@ impl Panel {
         self.read(self.request(Method::GET, path).query(query)).await
     }
 
+    pub async fn download(&self, path: &[&str]) -> Result<Vec<u8>> {
+        let response = self.send(self.request(Method::GET, path)).await?;
+        response.bytes().await.map(Vec::from).map_err(|error| self.unreachable(error))
+    }
+
     pub async fn post(&self, path: &[&str], body: Builder) -> Result<Reply> {
         self.write(Method::POST, path, body).await
     }

@@ -105,10 +105,10 @@ impl Action {
             Self::Watch { which: Which { id }, patience } => {
                 follow::to_the_end(panel, panel.get(&["tasks", &id], &[]).await?, patience).await
             }
-            Self::Save { which: Which { id }, folder } => files::save(
-                &panel.get(&["tasks", &id], &[]).await?.fields().object("task").unwrap_or_default(),
-                &folder,
-            ),
+            Self::Save { which: Which { id }, folder } => {
+                let reply = panel.get(&["tasks", &id], &[]).await?;
+                files::save(panel, &reply.fields().object("task").unwrap_or_default(), &folder).await
+            }
             Self::Cancel(Which { id }) => cancel(panel, &id).await,
             Self::Forget(Which { id }) => {
                 panel.delete(&["tasks", &id]).await.map(|()| terminal::note(&format!("Forgot {id}.")))

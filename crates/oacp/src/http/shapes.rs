@@ -156,8 +156,20 @@ pub struct TaskDetail {
     /// A2A 1.0 artifacts.
     #[schema(value_type = Vec<Object>)]
     artifacts: Vec<Json>,
+    files: Vec<AnswerFile>,
     #[schema(value_type = Option<Object>)]
     confirmation: Option<Json>,
+}
+
+/// A file of an answer: a `url` that the agent gave, or else a `size` and the `href` of its bytes.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AnswerFile {
+    pub name: Option<String>,
+    pub media_type: Option<String>,
+    pub url: Option<String>,
+    pub size: Option<usize>,
+    pub href: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -42,6 +42,10 @@ impl Decoder {
 
     fn result(&mut self, value: Value, expect_wrapper: bool) -> Result<Event> {
         let outer = self.object(value, "the result")?;
+        let names_a_state = outer.text("state").is_some_and(|name| State::from_wire(&name).is_some());
+        if names_a_state && bare_kind(&outer).is_none() {
+            return self.bare_status(value, &outer);
+        }
         let wrappers = ["task", "statusUpdate", "artifactUpdate", "message", "msg"];
         let wrapper =
             wrappers.into_iter().filter(|_| !outer.has("status")).find_map(|key| Some((key, outer.object(key)?)));
@@ -63,6 +67,16 @@ impl Decoder {
             "artifactUpdate" => Event::ArtifactUpdate(self.artifact_update(&fields)?),
             _ => Event::Message(self.message_from(&fields)),
         })
+    }
+
+    fn bare_status(&mut self, value: Value, fields: &Object) -> Result<Event> {
+        self.findings.note(Quirk::BareStatus, "");
+        Ok(Event::StatusUpdate(StatusUpdate {
+            task_id: fields.text("taskId"),
+            context_id: self.context_id(fields),
+            status: self.status(value)?,
+            metadata: None,
+        }))
     }
 
     fn task_from(&mut self, fields: &Object) -> Result<Task> {

@@ -75,7 +75,7 @@ fn an_adk_confirmation_offers_the_parts_that_approve_and_reject() {
 #[test]
 fn a_short_answer_looks_past_many_files_only_once_the_task_has_settled() {
     let parts = || artifact(Value::from_iter((0..5000).map(|_| json!({"url": "u"})).chain([json!({"text": "late"})])));
-    let running = after([parts()]).task;
-    assert_eq!([running.answer(2000), running.answer(usize::MAX)], ["", "late"]);
-    assert_eq!(after([parts(), status(State::Completed, None)]).task.answer(2000), "late");
+    let running = after([parts()]);
+    assert_eq!([running.answer_text(2000), running.answer_text(usize::MAX)], ["", "late"]);
+    assert_eq!(after([parts(), status(State::Completed, None)]).answer_text(2000), "late");
 }

@@ -71,5 +71,5 @@ pub fn after(updates: impl IntoIterator<Item = Event>) -> Tracked {
 }
 
 pub fn answer(tracked: &Tracked) -> String {
-    tracked.task.answer(usize::MAX)
+    tracked.answer_text(usize::MAX)
 }

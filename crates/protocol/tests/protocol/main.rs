@@ -10,6 +10,7 @@ mod encoding;
 mod envelopes;
 mod fixtures;
 mod hashing;
+mod pieces;
 mod reducing;
 mod reducing_properties;
 mod requests;

@@ -76,6 +76,9 @@ fn a_lone_message_is_a_reply_that_keeps_its_context() {
     for (cause, task_id) in [(Cause::Answer, None), (Cause::Opening, None), (Cause::Answer, Some("t"))] {
         let mut tracked = Tracked::default();
         step(&mut tracked, message("Hello", task_id), cause);
+        if cause == Cause::Opening {
+            tracked.reply().unwrap().iter().for_each(|change| tracked.apply(change));
+        }
         let task = &tracked.task;
         assert_eq!((task.status.state, &*task.id, task.context_id.as_deref()), (State::Replied, "", Some("c")));
         assert_eq!(answer(&tracked), "Hello");
@@ -94,11 +97,11 @@ fn a_message_in_the_middle_of_a_task_is_recorded_and_the_task_goes_on() {
 }
 
 #[test]
-fn a_token_in_each_status_update_is_bounded_progress_apart_from_the_answer() {
-    let tokens = (0..1000).map(|n| status(State::Working, Some(&n.to_string())));
+fn notes_of_progress_are_bounded_and_apart_from_the_answer() {
+    let tokens = (0..1000).map(|n| status(State::Working, Some(&format!("Step {n}"))));
     let tracked = after(tokens.chain([status(State::Completed, Some("Done"))]));
     assert_eq!((tracked.progress.len(), tracked.task.history.len()), (200, 1));
-    assert_eq!(tracked.progress.back().unwrap().parts, [Part::text("999")]);
+    assert_eq!(tracked.progress.back().unwrap().parts, [Part::text("Step 999")]);
     assert_eq!(answer(&tracked), "Done");
 }
 

@@ -93,7 +93,9 @@ proptest! {
         limit in 0..30usize,
     ) {
         let start = |whole: String| whole.chars().take(limit).collect::<String>();
-        prop_assert_eq!(task.answer(limit), start(task.answer(usize::MAX)));
+        let mut tracked = Tracked::default();
+        step(&mut tracked, Event::Task(task), Cause::Answer);
+        prop_assert_eq!(tracked.answer_text(limit), start(answer(&tracked)));
         prop_assert_eq!(parts_text(&parts, limit), start(parts_text(&parts, usize::MAX)));
     }
 }

@@ -115,8 +115,9 @@ impl Trial<'_> {
         if state == State::Failed && task.status.message.is_none() {
             trace.findings.note(Quirk::NoReason, "");
         }
+        tracked.note_findings(&mut trace.findings);
         self.report.findings.merge(&trace.findings);
-        let said = format!("{state}: {}", excerpt(&task.answer(1000), 100));
+        let said = format!("{state}: {}", excerpt(&tracked.answer_text(1000), 100));
         let fault = match outcome {
             Err(_) => Some(format!("the task did not end within {} s (--timeout)", self.patience.as_secs_f64())),
             Ok(Err(error)) => Some(error.to_string()),
@@ -147,10 +148,18 @@ impl Trial<'_> {
         let is_settled = |tracked: &Tracked| tracked.task.status.state.is_settled();
         let (first, mut answer) = self.client.send(target, request, trace).await?;
         absorb(tracked, first, if answer.is_stream() { Cause::Opening } else { Cause::Answer });
-        while !is_settled(tracked)
-            && let Some(event) = answer.next(trace).await
-        {
-            absorb(tracked, event?, Cause::Update);
+        while !is_settled(tracked) {
+            match timeout(tracked.reply_pause().unwrap_or(Duration::MAX), answer.next(trace)).await {
+                Ok(Some(event)) => absorb(tracked, event?, Cause::Update),
+                Ok(None) => break,
+                Err(_) => {
+                    trace.findings.note(Quirk::ReplyLeftOpen, "");
+                    answer.close();
+                }
+            }
+        }
+        if tracked.task.id.is_empty() && !is_settled(tracked) {
+            tracked.reply().iter().flatten().for_each(|change| tracked.apply(change));
         }
         if answer.is_stream() && !is_settled(tracked) {
             trace.findings.note(Quirk::StreamCut, "");
@@ -167,11 +176,7 @@ impl Trial<'_> {
             }
             sleep(Duration::from_millis(250)).await;
         }
-        if is_settled(tracked) || !tracked.task.history.is_empty() {
-            Ok(())
-        } else {
-            Err(CallError::Invalid("it names no task".into()))
-        }
+        if is_settled(tracked) { Ok(()) } else { Err(CallError::Invalid("it names no task".into())) }
     }
 
     async fn try_webhook(&mut self, text: &str) {

@@ -32,6 +32,7 @@ pub fn routes() -> Routes {
         .routes(routes!(connection::set_connection))
         .routes(routes!(events::events))
         .routes(routes!(files::download))
+        .routes(routes!(files::answer_file))
         .routes(routes!(key::key))
         .routes(routes!(sign_in::new_ticket))
         .routes(routes!(transcript::transcript))

@@ -1,7 +1,7 @@
 //! A task in the form that the UI shows.
 
 use axum::extract::State;
-use oacp_protocol::{Content, Json, Part, Role, Task, parts_text};
+use oacp_protocol::{Item, Json, Part, Role, Shape, parts_text};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -75,39 +75,33 @@ struct Confirmation {
     reject: Part,
 }
 
-/// Messages and artifacts in reading order.
-pub(super) fn passages(task: &Task) -> impl Iterator<Item = (Role, Option<&String>, &[Part])> {
-    let end = task.artifacts_position();
-    let said = task.history.iter().map(|message| (message.role, None, &message.parts[..]));
-    let made = task.artifacts.values().map(|artifact| (Role::Agent, artifact.name.as_ref(), &artifact.parts[..]));
-    said.clone().take(end).chain(made).chain(said.skip(end))
-}
-
-fn shown(part: &Part, href: impl FnOnce() -> String) -> ShownPart {
-    let (name, media_type) = (part.filename.clone(), part.media_type.clone());
-    let content = match &part.content {
-        Content::Text(text) => Shown::Text { text: text.clone(), html: None },
-        Content::Data(data) => Shown::Data { json: data.get().to_owned() },
-        Content::Raw(encoded) => Shown::File {
-            name,
-            media_type,
-            size: part.size(),
-            href: href(),
-            image: files::raster_type(encoded).is_some(),
-        },
-        Content::Url(url) => Shown::Link { name, media_type, url: url.clone() },
+fn shown(item: Item, href: impl FnOnce() -> String) -> ShownPart {
+    let content = match item.shape {
+        Shape::Text(pieces) => Shown::Text { text: pieces.concat(), html: None },
+        Shape::Data(data) => Shown::Data { json: data.get().to_owned() },
+        Shape::File(file) => {
+            let name = file.name.map(str::to_owned);
+            let media_type = file.media_type.as_deref().map(str::to_owned);
+            match file.url() {
+                Some(url) => Shown::Link { name, media_type, url: url.to_owned() },
+                None => {
+                    let image = files::raster_type(&file).is_some();
+                    Shown::File { name, media_type, size: file.size(), href: href(), image }
+                }
+            }
+        }
     };
-    ShownPart { step: part.is_step(), content }
+    ShownPart { step: item.is_step, content }
 }
 
 impl Transcript {
     fn of(task: &oacp_ledger::Task) -> Self {
-        let blocks = passages(&task.tracked.task).enumerate().map(|(block, (role, name, parts))| {
-            let show = |(index, part)| shown(part, || format!("/api/panel/tasks/{}/files/{block}/{index}", task.id()));
+        let blocks = task.tracked.transcript().into_iter().enumerate().map(|(block, passage)| {
+            let show = |(index, item)| shown(item, || format!("/api/panel/tasks/{}/files/{block}/{index}", task.id()));
             Block {
-                role: if role == Role::User { "user" } else { "agent" },
-                name: name.cloned(),
-                parts: parts.iter().enumerate().map(show).collect(),
+                role: if passage.role == Role::User { "user" } else { "agent" },
+                name: passage.name.map(str::to_owned),
+                parts: passage.items().into_iter().enumerate().map(show).collect(),
             }
         });
         let progress = task.tracked.progress.iter().skip(task.tracked.progress.len().saturating_sub(PROGRESS_LINES));

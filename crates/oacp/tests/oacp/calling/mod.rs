@@ -1,6 +1,7 @@
 //! Finding and calling agents: the registry, the ledger and the command line.
 
 mod access;
+mod answers;
 mod broadcasts;
 mod catalogs;
 mod check;

@@ -1,0 +1,83 @@
+//! A whole task in reading order, and what had to be forgiven to get there.
+
+use super::{Passage, message_passages, stock};
+use crate::{Findings, Quirk, Role, State, Tracked};
+
+impl Tracked {
+    /// Each request, then the artifacts that it brought, and then what the agent said besides.
+    pub fn transcript(&self) -> Vec<Passage<'_>> {
+        let history = &self.task.history;
+        let mut artifacts = self.artifact_passages(usize::MAX);
+        artifacts.sort_by_key(|(turn_start, _)| *turn_start);
+        let mut artifacts = artifacts.into_iter().peekable();
+        let mut passages = Vec::new();
+        let mut start = 0;
+        loop {
+            let length = history[start..].iter().take_while(|message| message.role == Role::Agent).count();
+            let end = start + length;
+            let made = std::iter::from_fn(|| artifacts.next_if(|(turn_start, _)| *turn_start <= end));
+            let made: Vec<Passage> = made.map(|(_, passage)| passage).collect();
+            let mut said = match end == history.len() {
+                true => self.said_in_this_turn(),
+                false => message_passages(&history[start..end]).collect(),
+            };
+            drop_copies(&mut said, &made);
+            passages.extend(made.into_iter().chain(said));
+            let Some(request) = history.get(end) else { return passages };
+            passages.push(Passage::of_message(request));
+            start = end + 1;
+        }
+    }
+
+    /// The status message stands by itself, and a stock line is left out where the answer leaves it out.
+    fn said_in_this_turn(&self) -> Vec<Passage<'_>> {
+        let before = self.before_the_note();
+        let note = self.this_turn()[before.len()..].iter().map(Passage::of_message);
+        let note = note.filter(|note| !(note.is_empty() && !note.has_steps() || self.has_hiding_stock_line()));
+        message_passages(before).chain(note).collect()
+    }
+
+    fn has_hiding_stock_line(&self) -> bool {
+        let note = self.note().filter(|_| self.task.status.state == State::Completed);
+        let Some(note) = note.filter(|note| stock::kind(note).is_some()) else { return false };
+        self.answer().words.last().is_some_and(|last| last.only_text() != note.only_text())
+    }
+
+    /// How the agent's way of answering departs from the specification.
+    pub fn note_findings(&self, findings: &mut Findings) {
+        self.forgiven.iter().for_each(|quirk| findings.note(*quirk, ""));
+        if self.task.status.state.is_running() {
+            return;
+        }
+        if self.has_hiding_stock_line() {
+            findings.note(Quirk::AnswerInHistory, "");
+        }
+        for passage in self.answer().passages() {
+            match passage.artifact_id {
+                _ if passage.pieces == 1 => {}
+                Some(_) => findings.note(Quirk::ArtifactPerPiece, ""),
+                None => findings.note(Quirk::MessagePerPiece, ""),
+            }
+            for file in passage.files() {
+                if file.is_in_chunks() {
+                    findings.note(Quirk::FileInChunks, "");
+                }
+                if file.was_data_url() {
+                    findings.note(Quirk::DataUrl, "");
+                }
+            }
+        }
+    }
+}
+
+/// Many agents say their answer and also make an artifact of it, or say it in pieces and then whole.
+fn drop_copies(said: &mut Vec<Passage>, made: &[Passage]) {
+    if said.is_empty() {
+        return;
+    }
+    let mut shown: std::collections::HashSet<String> = made.iter().map(|passage| passage.text(usize::MAX)).collect();
+    said.retain(|passage| {
+        let is_plain = passage.parts.iter().all(|part| part.as_text().is_some() && !part.is_step());
+        !is_plain || shown.insert(passage.text(usize::MAX))
+    });
+}
