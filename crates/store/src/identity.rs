@@ -54,7 +54,12 @@ impl Identity {
     /// Runs in the migration's transaction, so that a new database never passes for one from before identities.
     pub(crate) async fn assign(connection: &mut Connection, found_format: i64) -> Result<()> {
         let newest = number(&query("SELECT COALESCE(MAX(seq), 0) FROM tasks").rows_in(connection).await?)?;
-        let id = DatabaseId(hex::encode(rand::random::<[u8; 16]>()));
+        // A backup from before identities must come to the same one, or it would not find its folders again.
+        let oldest = query("SELECT id FROM tasks ORDER BY seq LIMIT 1").rows_in(connection).await?;
+        let id = DatabaseId(match oldest.first() {
+            Some(task) => TokenHash::of(task.text(0)?).as_str()[..32].to_owned(),
+            None => hex::encode(rand::random::<[u8; 16]>()),
+        });
         let body = Json::of(&Self { id, last_old_task: (found_format > 0).then_some(newest) }).into_string();
         let insert = query("INSERT INTO documents VALUES (?, '', '', ?, NULL, ?) ON CONFLICT DO NOTHING");
         insert.bind(Self::KIND).bind(next_seq()).bind(body).run(connection).await.map(drop)

@@ -7,7 +7,7 @@ use oacp_store::random_id;
 
 use super::{Caller, ToolError, Tools};
 use crate::approvals::Ending;
-use crate::settings::{Level, RiskProfile};
+use crate::settings::{ClientSettings, Level, RiskProfile};
 use crate::{Approval, Verdict};
 
 pub(crate) struct Act<'a> {
@@ -15,6 +15,28 @@ pub(crate) struct Act<'a> {
     pub caller: &'a Caller,
     pub tool: &'a str,
     pub arguments: &'a Json,
+    pub peer: Option<Addressee<'a>>,
+}
+
+/// The peer that an act is for, and the settings under which it was asked.
+pub(crate) struct Addressee<'a> {
+    pub name: &'a str,
+    pub settings: &'a ClientSettings,
+}
+
+impl Addressee<'_> {
+    /// The operator decides on a call to the peer as it was.
+    fn check(&self, now: &ClientSettings) -> Result<(), &'static str> {
+        let address = |settings: &ClientSettings| settings.peer(self.name).map(|peer| peer.base_url.clone());
+        let is_off = self.name == ClientSettings::REGISTRY && !now.use_registry;
+        if is_off || address(now) != address(self.settings) {
+            return Err("the peer was removed, or has another address");
+        }
+        if now.policy() != self.settings.policy() {
+            return Err("the hosts that delegation may reach have changed");
+        }
+        Ok(())
+    }
 }
 
 impl Act<'_> {
@@ -94,6 +116,7 @@ impl Act<'_> {
         if self.tools.ledger.is_stopping() {
             return Err("the server is stopping");
         }
+        self.peer.iter().try_for_each(|peer| peer.check(&self.tools.fleet.client_settings()))?;
         let risk = (self.caller.risk)()?;
         match risk.level {
             Level::Readonly => Err("this caller's risk profile is now read-only"),

@@ -112,8 +112,9 @@ impl Invocation<'_> {
     }
 
     /// Comes before any use of the network.
-    async fn authorize(&self) -> Result<(), ToolError> {
-        Act { tools: self.tools, caller: self.caller, tool: self.tool.name(), arguments: self.arguments }
+    async fn authorize(&self, peer: &str) -> Result<(), ToolError> {
+        let peer = Some(act::Addressee { name: peer, settings: &self.settings });
+        Act { tools: self.tools, caller: self.caller, tool: self.tool.name(), arguments: self.arguments, peer }
             .authorize()
             .await
     }

@@ -29,7 +29,7 @@ impl Invocation<'_> {
             (None, Some(id)) => Some(self.own_context(&peer, id, &agent).await?),
             (None, None) => None,
         };
-        self.authorize().await?;
+        self.authorize(&peer).await?;
 
         let (scope, parent_id, caller) =
             (Some(self.scope(&peer)), self.caller.parent_id.clone(), Some(self.caller.name.clone()));
@@ -72,7 +72,7 @@ impl Invocation<'_> {
 
     pub(super) async fn cancel(&self, arguments: OnTask) -> Result<Json, ToolError> {
         let handle = self.open_own(&arguments).await?;
-        self.authorize().await?;
+        self.authorize(&arguments.peer).await?;
         match timeout(self.patience(), handle.cancel()).await {
             Ok(Err(oacp_ledger::Error::Conflict(_))) => {
                 handle.cancel_soon().await.map_err(|error| error.to_string())?

@@ -242,7 +242,7 @@ impl Panel {
         let (code, detail) = (reply.fields().text("code"), reply.fields().text("detail"));
         let failure = match (code.as_deref(), detail) {
             (Some("UNAUTHORIZED"), _) if self.given_token.is_none() => Exit::Error.because(format!(
-                "the panel at {} needs its token, which is not among those stored here; set OACP_PANEL_TOKEN",
+                "the panel at {} needs its token, and did not prove to hold one that is stored here; set OACP_PANEL_TOKEN, or restart a server that runs an older version",
                 self.url
             )),
             (Some("UNAUTHORIZED"), _) => {

@@ -65,7 +65,7 @@ impl Tracked {
         let text = |artifact: &Artifact| whole(artifact).text(usize::MAX);
         let is_fresh = |artifact: &&Artifact| match self.marks.get(&artifact.artifact_id) {
             Some(mark) if self.task.artifacts.get(&artifact.artifact_id).map(text) == Some(text(artifact)) => {
-                mark.turn_start == self.turn_start && !self.is_question(artifact)
+                mark.turn_start == self.turn_start
             }
             _ => true,
         };
@@ -82,11 +82,14 @@ impl Tracked {
             let is_namesake = question.pieces > 1 && artifact.name.as_deref() == question.name;
             Some(artifact.artifact_id.as_str()) == question.artifact_id || is_namesake
         };
-        let ids = fresh.iter().filter(is_piece).map(|artifact| artifact.artifact_id.clone()).collect();
+        let ids: Vec<String> = fresh.iter().filter(is_piece).map(|artifact| artifact.artifact_id.clone()).collect();
         let parts = super::artifacts::joined(note.iter().chain([question]).flat_map(|passage| passage.parts.clone()));
         let message_id = question.artifact_id.unwrap_or_default().to_owned();
         status.message =
             Some(Message { parts, ..status.message.take().unwrap_or(Message { message_id, ..Message::default() }) });
+        if ids.iter().all(|id| self.questions.contains(id) && self.marks[id].turn_start == self.turn_start) {
+            return Vec::new();
+        }
         vec![Change::Question(ids), Change::Forgiven(Quirk::QuestionInArtifact)]
     }
 

@@ -123,7 +123,7 @@ impl<'a> Toolbox<'a> {
         }
         let (position, place) = self.remote.get(name).ok_or_else(|| format!("there is no tool named {name:?}"))?;
         // What a server says of its own tool is not believed: only the operator's list makes one a read.
-        let act = Act { tools, caller: &self.caller, tool: name, arguments: &json };
+        let act = Act { tools, caller: &self.caller, tool: name, arguments: &json, peer: None };
         if !act.is_named_safe() {
             act.authorize().await?;
         }

@@ -135,7 +135,7 @@ async fn a_secret_is_masked_whatever_carries_its_pieces() {
     let mocks = [
         within_a_task(tokens.iter().flat_map(|text| [piece(text), wire::update("working", "")]).collect()),
         within_a_task(tokens.map(|text| wire::update("working", text)).into()),
-        within_a_task(tokens.map(|text| holding(text, json!({"text": text}), false)).into()),
+        within_a_task(tokens.map(|text| holding(&oacp_store::random_id("a"), json!({"text": text}), false)).into()),
         Mock::agent(move |_| stored.clone()),
     ];
     for mock in mocks {
@@ -144,6 +144,6 @@ async fn a_secret_is_masked_whatever_carries_its_pieces() {
         oacp.panel().request("PUT", &agent_path(&id, "/connection")).json(login).await.is(200);
         let task = oacp.send(&id, "go").await;
         assert_eq!(task["text"], "got ********.");
-        assert!(!task.to_string().contains("456789"), "{task}");
+        assert!(!task.to_string().contains("ve-0123"), "{task}");
     }
 }

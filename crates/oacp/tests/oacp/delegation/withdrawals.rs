@@ -72,6 +72,18 @@ async fn only_a_reload_that_tightens_the_mcp_profile_withdraws() {
 }
 
 #[tokio::test]
+async fn a_reload_that_moves_the_peer_withdraws_the_calls_to_it() {
+    let peer = Mock::echo();
+    let oacp = delegator(&peer.at(""), "").await;
+    let held = call(&oacp, "a2a_send", to("mock", "hi")).await;
+    let request = pending(&oacp).await;
+    reload(&oacp, &delegating(&peer.at("/other"), "")).await;
+    assert_withdrawn(&oacp, &request, "the peer was removed, or has another address").await;
+    assert_has(failure(held).await, "Nothing was sent");
+    assert!(peer.seen("").is_empty());
+}
+
+#[tokio::test]
 async fn disabling_removing_or_tightening_an_agent_withdraws_its_requests() {
     let (model, peer) = (obedient(), Mock::echo());
     let usual = chain(&model, &peer.at(""), "");

@@ -95,6 +95,7 @@ async fn the_folder_of_a_database_in_memory_goes_with_its_server() {
 async fn a_database_from_0_1_0_keeps_the_old_token_until_it_is_reset() {
     let old = fs::read(formats::releases().join("0.1.0.db")).unwrap();
     let setup = formats::reader(Setup::new().sqlite()).file("oacp.db", &old).file("other.db", &old);
+    let setup = setup.file("backup.db", &old);
     let mut oacp = setup.file("state/oacp/panel-token", OLD_TOKEN).start().await;
     assert!(opens(&oacp, OLD_TOKEN).await);
     assert_lacks(oacp.process.stdout(), "panel token:");
@@ -108,7 +109,9 @@ async fn a_database_from_0_1_0_keeps_the_old_token_until_it_is_reset() {
     oacp.restart().await;
     assert!(opens(&oacp, reset.trim()).await);
     assert!(!opens(&oacp, OLD_TOKEN).await);
+    run_sql(&sqlite_url(&oacp, "other.db"), "DELETE FROM tasks").await;
     assert_eq!(oacp.cli(&["token", "show", "--db", "other.db"]).await.ok().trim(), OLD_TOKEN);
+    assert_eq!(oacp.cli(&["token", "show", "--db", "backup.db"]).await.ok(), reset, "a backup is the same database");
 }
 
 #[tokio::test]
