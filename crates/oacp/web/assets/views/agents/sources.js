@@ -54,7 +54,7 @@ function controls(source) {
   const { url, fromFile } = source;
   const look = /** @type {const} */ ({ kind: "quiet", iconOnly: true });
   return h(
-    "div.split",
+    "div.split.fixed",
     action({ label: `Read ${url} now`, icon: "refresh", ...look, run: () => readNow(source) }),
     !fromFile && [
       button({ label: `Edit ${url}`, icon: "edit", ...look, onclick: () => openEdit(source) }),
