@@ -6,12 +6,12 @@ use url::Url;
 use crate::mock::{Mock, Reply, card, client, empty_port, html, plain};
 
 /// Serves these documents, and `otherwise` at every other path.
-async fn site<const N: usize>(pages: [(&'static str, Value); N], otherwise: Reply) -> Mock {
+pub async fn site<const N: usize>(pages: [(&'static str, Value); N], otherwise: Reply) -> Mock {
     Mock::new(move |_, path| pages.iter().find(|page| page.0 == path).map_or(otherwise.clone(), |page| plain(&page.1)))
         .await
 }
 
-fn missing() -> Reply {
+pub fn missing() -> Reply {
     html().status(404)
 }
 
@@ -20,16 +20,16 @@ fn catalog(cards: &[&str], catalogs: &[&str]) -> Value {
     json!({"entries": ([entries(CARD_TYPE, cards), entries(AI_CATALOG_TYPE, catalogs)].concat())})
 }
 
-async fn discover(address: &Url) -> Listing {
+pub async fn discover(address: &Url) -> Listing {
     client().discover(address, &Fetch::new(Policy::relaxed()), false).await
 }
 
-fn paths(listing: &Listing) -> Vec<&str> {
+pub fn paths(listing: &Listing) -> Vec<&str> {
     listing.agents.iter().map(|agent| agent.card_url.path()).collect()
 }
 
 #[track_caller]
-fn assert_failures(listing: &Listing, reasons: &[&str]) {
+pub fn assert_failures(listing: &Listing, reasons: &[&str]) {
     let mut pairs = listing.failures.iter().zip(reasons);
     let is_match = listing.failures.len() == reasons.len() && pairs.all(|(failure, why)| failure.reason.contains(why));
     assert!(is_match, "{:?}", listing.failures);
@@ -84,8 +84,8 @@ async fn one_bad_entry_stops_no_other_and_each_is_reported() {
         {"mediaType": format!("{}; v=1", CARD_TYPE.to_uppercase()), "url": "/older"},
     ]);
     let listing = discover(&site([("/", json!({"entries": entries}))], missing()).await.url).await;
-    assert_eq!(paths(&listing), ["/inline", "/older"]);
-    assert_failures(&listing, &["not a URL", "HTTP 404"]);
+    assert_eq!(paths(&listing), ["/", "/inline", "/older"]);
+    assert_failures(&listing, &["entry 1 is not an object", "not a URL", "HTTP 404"]);
 }
 
 #[tokio::test]

@@ -3,11 +3,13 @@
 
 mod bindings;
 mod cards;
+mod catalogs;
 mod discovery;
 mod endpoints;
 mod errors;
 mod fallback;
 mod framing;
+mod hosts;
 mod logins;
 mod masking;
 mod mock;
