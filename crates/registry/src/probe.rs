@@ -24,14 +24,25 @@ impl Registry {
         self.record_attempt(&agent, attempt).await
     }
 
+    /// Counts a card that came with its catalog as a probe.
+    pub(crate) async fn record_reading(&self, agent: &Agent, reading: CardReading) -> Result<()> {
+        self.record_attempt(agent, self.conclude(agent, Timestamp::now(), Ok(reading))).await
+    }
+
     pub(crate) async fn attempt(&self, agent: &Agent) -> Result<Attempt> {
         let (entry, started) = (&agent.entry, Timestamp::now());
         let url = CardUrl::parse(&entry.url)?;
         let outcome = match self.card_logins(entry).await {
-            Ok(logins) => self.read_card_with(logins, url.url(), entry.clearance, entry.etag.as_deref()).await,
+            Ok(logins) => {
+                self.read_card_with(logins, url.url(), &self.fetch(entry.clearance), entry.etag.as_deref()).await
+            }
             Err(Error::Store(error)) if !matches!(error, oacp_store::Error::WrongKey) => return Err(error.into()),
             Err(error) => Err(CardError::Login(error.to_string())),
         };
+        Ok(self.conclude(agent, started, outcome))
+    }
+
+    fn conclude(&self, agent: &Agent, started: Timestamp, outcome: Result<CardReading, CardError>) -> Attempt {
         let outcome = match outcome {
             Ok(CardReading { fetched: Some(fetched), .. }) if !self.has_room_for(agent, &fetched.body) => {
                 Err("the card has grown, and the registry is full".to_owned())
@@ -40,7 +51,7 @@ impl Registry {
         };
         let label = if outcome.is_ok() { "ok" } else { "failed" };
         metrics::histogram!("oacp_probe_seconds", "outcome" => label).record(Timestamp::now().since(started));
-        Ok(Attempt { started, outcome })
+        Attempt { started, outcome }
     }
 
     fn has_room_for(&self, agent: &Agent, card: &Document) -> bool {

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use oacp_client::{Clearance, Fetch, Login};
+use oacp_client::{Clearance, Fetch, is_embedded};
 use oacp_protocol::Timestamp;
 use oacp_store::secrets::{ExposeSecret, SecretString, TokenHash, new_token};
 use oacp_store::{AgentRow, Limit, Tx};
@@ -47,6 +47,7 @@ impl Registrant {
     fn sign(self, entry: &mut Entry) {
         entry.reasons.registration = Registration::Registered;
         entry.reasons.vouched |= self.is_vouched_for();
+        entry.reasons.superseded &= !self.is_vouched_for();
         entry.clearance.trusted |= self.clearance().trusted;
         entry.clearance.stranger &= self.clearance().stranger;
     }
@@ -69,9 +70,15 @@ impl Registry {
     pub async fn register(&self, url: &str, registrant: Registrant) -> Result<Registered> {
         let limits = self.count_attempt(registrant).await?;
         let url = CardUrl::parse(url)?;
-        let fetch = self.fetch(registrant.clearance(), None);
+        // Only a source gives the cards in a catalog.
+        if is_embedded(url.as_str()) {
+            return Err(Error::BadUrl("the URL must not have a fragment".into()));
+        }
+        let fetch = self.fetch(registrant.clearance());
+        let fetch = if matches!(registrant, Registrant::Trusted) { fetch.patient() } else { fetch };
         if url.url().scheme() == "http" && !fetch.policy.allows_http() {
-            return Err(Error::BadUrl("the URL must use https".into()));
+            let refusal = fetch.explain(url.url(), oacp_egress::Error::BadUrl("the URL must use https".into()));
+            return Err(Error::BadUrl(refusal.to_string()));
         }
         let sees = |entry: &Entry| if registrant.is_vouched_for() { entry.listed } else { entry.is_public() };
         if let Some(known) = self.find(&url.id()).filter(|known| sees(&known.entry)) {
@@ -121,10 +128,14 @@ impl Registry {
         Ok(Registered { record: self.record(&known.entry.id).await?, manage_token: None })
     }
 
-    pub(crate) fn fetch(&self, clearance: Clearance, login: Option<Login>) -> Fetch {
+    pub(crate) fn fetch(&self, clearance: Clearance) -> Fetch {
         let settings = &self.0.settings;
-        let (max_bytes, validation) = (settings.max_card_bytes, settings.validation);
-        Fetch { login, max_bytes, validation, ..Fetch::new(settings.cards.policy(clearance)) }
+        Fetch {
+            max_bytes: settings.max_card_bytes,
+            validation: settings.validation,
+            may_allow_hosts: clearance.trusted && !clearance.public,
+            ..Fetch::new(settings.cards.policy(clearance))
+        }
     }
 
     /// Counts an attempt against the registrant's limits, and gives them.

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use oacp_client::{Clearance, Found, Login};
+use oacp_client::{CardError, Clearance, Fetch, Found, Login};
 use oacp_store::Tx;
 
 use super::Source;
-use super::read::Depth;
+use super::read::{Depth, Occasion};
 use crate::claims::Claim;
 use crate::connection::Overrides;
+use crate::credential::CardReading;
 use crate::{Agent, CardUrl, Entry, Error, Registry, Result, rows};
 
 /// Which agents stay with a source that no longer lists them.
@@ -25,41 +26,67 @@ impl Registry {
         &self,
         source: &Arc<Source>,
         found: &Found,
-        depth: Depth,
+        occasion: Occasion,
     ) -> Result<Option<Arc<Agent>>> {
         let url = CardUrl::parse(found.card_url.as_str())?;
         let known = self.find(&url.id());
         if source.removed.contains(&url.id()) {
             return Ok(None);
         }
-        if depth == Depth::NewCards && known.as_ref().is_some_and(|known| known.entry.has_source(&source.id)) {
+        let is_member = |known: &Arc<Agent>| known.entry.has_source(&source.id) && !known.entry.reasons.superseded;
+        let must_join = occasion.depth == Depth::EveryCard || !known.as_ref().is_some_and(is_member);
+        if !must_join && found.embedded.is_none() {
             return Ok(known);
         }
         let claim = Claim::new(source.clone(), &url);
-        let mut logins = Vec::from_iter(self.login_for(&claim, &url).await?.map(Some));
+        let clearance = Clearance { public: found.public, ..Clearance::OPERATOR };
+        let fetch = Fetch { patient_until: occasion.patient_until, ..self.fetch(clearance) };
+        let reading = match &found.embedded {
+            Some(card) => CardReading {
+                fetched: Some(self.0.client.card_of(found, &fetch).await?),
+                took_a_credential: card.took_a_credential,
+            },
+            None => self.read_member(&claim, &url, known.as_deref(), &fetch).await?,
+        };
+        let fetched = reading.fetched.as_ref().ok_or(CardError::Status(304))?;
+        if must_join {
+            let joining = Joining {
+                new: Entry::new(&url, fetched, clearance),
+                card: fetched.body.text.clone(),
+                claim,
+                has_login: reading.took_a_credential,
+                local_mode: self.0.settings.local_mode,
+            };
+            self.write(|tx| Box::pin(joining.apply(tx))).await?;
+        }
+        match known {
+            Some(known) if found.embedded.is_some() => self.record_reading(&known, reading).await?,
+            // Whoever adds an agent again has usually just mended it.
+            Some(known) if known.entry.failures > 0 || known.entry.card_hash != fetched.body.hash => {
+                self.refresh(&url.id()).await?;
+            }
+            _ => {}
+        }
+        Ok(self.find(&url.id()))
+    }
+
+    /// Fetches a card that a source names. The reading took a credential if the source has one for it.
+    async fn read_member(
+        &self,
+        claim: &Claim,
+        url: &CardUrl,
+        known: Option<&Agent>,
+        fetch: &Fetch,
+    ) -> Result<CardReading> {
+        let mut logins = Vec::from_iter(self.login_for(claim, url).await?.map(Some));
         let has_login = !logins.is_empty();
-        match &known {
+        match known {
             Some(known) => logins.extend(self.card_logins(&known.entry).await?),
             None if has_login => {}
             None => logins.push(None),
         }
-        let clearance = Clearance { public: found.public, ..Clearance::OPERATOR };
-        let reading = self.read_card_with(logins, url.url(), clearance, None).await?;
-        let fetched = reading.fetched.ok_or(oacp_client::CardError::Status(304))?;
-        let hash = fetched.body.hash.clone();
-        let joining = Joining {
-            new: Entry::new(&url, &fetched, clearance),
-            card: fetched.body.text,
-            claim,
-            has_login,
-            local_mode: self.0.settings.local_mode,
-        };
-        self.write(|tx| Box::pin(joining.apply(tx))).await?;
-        // Whoever adds an agent again has usually just mended it.
-        if known.is_some_and(|known| known.entry.failures > 0 || known.entry.card_hash != hash) {
-            self.refresh(&url.id()).await?;
-        }
-        Ok(self.find(&url.id()))
+        let reading = self.read_card_with(logins, url.url(), fetch, None).await?;
+        Ok(CardReading { took_a_credential: has_login, ..reading })
     }
 
     /// The source's credential, unless the card is elsewhere or the operator declined it for this agent.
@@ -134,6 +161,7 @@ impl Joining {
         // A card that was listed on purpose stays so for as long as it can be read without a credential.
         entry.credentialed |= self.has_login && !entry.is_public();
         entry.clearance.trusted = true;
+        entry.reasons.superseded = false;
         entry.reasons.vouched |= self.claim.at_home;
         if !entry.has_source(&source.id) {
             entry.reasons.added_in_local_mode |= self.local_mode;

@@ -4,12 +4,13 @@ mod edit;
 mod file;
 mod members;
 mod read;
+mod versions;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use oacp_client::Failure;
+use oacp_client::{Failure, is_card_under};
 use oacp_protocol::Timestamp;
 use oacp_store::Document;
 use serde::{Deserialize, Serialize};
@@ -90,8 +91,7 @@ impl Source {
 
     /// Whether it is the address of this card's agent, and of no other.
     pub(crate) fn stands_for(&self, card_url: &Url) -> bool {
-        let base = card_url.path().rsplit_once("/.well-known/").map(|(base, _)| base);
-        let is_its_base = base == Some(self.url.path().trim_end_matches('/'));
+        let is_its_base = is_card_under(&self.url, card_url);
         *card_url == self.url || (is_its_base && !self.is_catalog && self.agent_count <= 1)
     }
 

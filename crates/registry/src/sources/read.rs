@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use oacp_client::{CARD_PATH, Clearance, Failure, Found, Listing, Login};
+use oacp_client::{Clearance, Failure, Fetch, Found, Listing, Login, card_urls_under};
 use oacp_protocol::Timestamp;
 use oacp_store::{Change, Document, Tx};
+use tokio::time::Instant;
 
 use super::members::Keep;
 use super::{Reading, Source};
@@ -22,6 +23,21 @@ const FAILURES_KEPT: usize = 50;
 pub(super) enum Depth {
     NewCards,
     EveryCard,
+}
+
+/// How one reading is done.
+#[derive(Clone, Copy)]
+pub(super) struct Occasion {
+    pub depth: Depth,
+    /// Until when it waits for agents that have to start first.
+    pub patient_until: Option<Instant>,
+}
+
+impl Occasion {
+    /// Every card is read only when the operator has asked, and that is worth a wait. A routine reading is not.
+    pub fn now(depth: Depth) -> Self {
+        Self { depth, patient_until: (depth == Depth::EveryCard).then(|| Instant::now() + Fetch::COLD_START) }
+    }
 }
 
 impl Registry {
@@ -60,23 +76,23 @@ impl Registry {
     }
 
     async fn read_source(&self, source: Source, depth: Depth) -> Result<Reading> {
-        let listing = self.list(&source).await?;
-        self.take_in(source, listing, depth).await
+        let occasion = Occasion::now(depth);
+        let listing = self.list(&source, occasion).await?;
+        self.take_in(source, listing, occasion).await
     }
 
     /// What the address names. Where it is an agent's own, that agent's credential may open it too.
-    pub(super) async fn list(&self, source: &Source) -> Result<Listing> {
+    pub(super) async fn list(&self, source: &Source, occasion: Occasion) -> Result<Listing> {
         let discover = async |login: Option<Login>| {
-            self.0.client.discover(&source.url, &self.fetch(Clearance::OPERATOR, login), false).await
+            let fetch = Fetch { login, patient_until: occasion.patient_until, ..self.fetch(Clearance::OPERATOR) };
+            self.0.client.discover(&source.url, &fetch, false).await
         };
         let listing = discover(self.login_of(source)?).await;
         if listing.found || !listing.wants_login {
             return Ok(listing);
         }
-        let base = source.url.as_str().trim_end_matches('/');
-        let card_urls =
-            [source.url.to_string(), format!("{base}{CARD_PATH}"), format!("{base}/.well-known/agent.json")];
-        let Some(agent) = card_urls.iter().find_map(|url| self.find(&CardUrl::parse(url).ok()?.id())) else {
+        let mut card_urls = [source.url.clone()].into_iter().chain(card_urls_under(&source.url));
+        let Some(agent) = card_urls.find_map(|url| self.find(&CardUrl::parse(url.as_str()).ok()?.id())) else {
             return Ok(listing);
         };
         match self.card_logins(&agent.entry).await?.pop().flatten() {
@@ -86,24 +102,30 @@ impl Registry {
     }
 
     /// Makes the agents that a listing names the source's.
-    pub(super) async fn take_in(&self, mut source: Source, listing: Listing, depth: Depth) -> Result<Reading> {
-        let Listing { agents: mut found, mut failures, found: is_there, .. } = listing;
-        let is_whole = is_there && failures.is_empty();
+    pub(super) async fn take_in(&self, mut source: Source, listing: Listing, occasion: Occasion) -> Result<Reading> {
+        let Listing { agents: mut found, mut failures, found: is_there, partial, .. } = listing;
+        let is_whole = is_there && !partial;
         let mut named = HashSet::new();
         found.retain(|found| named.insert(found.card_url.clone()));
         source.is_catalog = found.len() > 1 || (source.is_catalog && !is_whole);
         let source = Arc::new(source);
         let lent = &source;
-        let take = |found: Found| async move { (self.take_one(lent, &found, depth).await, found.card_url) };
+        let take = |found: Found| async move { (self.take_one(lent, &found, occasion).await, found) };
         let mut outcomes = stream::iter(found).map(take).buffered(CARDS_AT_ONCE);
         let mut agents = Vec::new();
-        while let Some((outcome, card_url)) = outcomes.next().await {
+        let mut replaced = HashSet::new();
+        while let Some((outcome, found)) = outcomes.next().await {
             match outcome {
-                Ok(agent) => agents.extend(agent),
-                Err(error) => failures.push(Failure::new(card_url.as_str(), &error)),
+                Ok(Some(agent)) => {
+                    agents.push(agent);
+                    replaced.extend(found.replaces.into_iter().filter(|url| !named.contains(url)).map(String::from));
+                }
+                Ok(None) => {}
+                Err(error) => failures.push(Failure::new(found.card_url.as_str(), &error)),
             }
         }
         drop(outcomes);
+        self.supersede(&source.id, &replaced).await?;
         if is_whole {
             // An agent goes once it is both delisted and down: either alone may be a passing fault.
             let is_gone = |entry: &Entry| entry.is_down() && !entry.url.parse().is_ok_and(|url| named.contains(&url));
