@@ -19,6 +19,7 @@ pub use answer::Answer;
 pub use call::Target;
 pub use cards::{CardError, Fetch, Fetched};
 pub use discover::{AI_CATALOG_TYPE, CARD_PATH, CARD_TYPE, Failure, Found, Listing};
+pub use discover::{EMBEDDED_MARK, Embedded, card_urls_under, is_card_under, is_embedded};
 pub use endpoint::{Endpoint, OwnPorts};
 pub use error::CallError;
 pub use frames::{Framing, frames};

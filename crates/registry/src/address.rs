@@ -1,5 +1,6 @@
 //! Card URLs, and the ids that ADP derives from them.
 
+use oacp_client::EMBEDDED_MARK;
 use sha2::{Digest, Sha256};
 use url::Url;
 
@@ -7,7 +8,9 @@ use crate::{Error, Result};
 
 const MAX_CHARS: usize = 2048;
 
-/// An absolute http or https URL in ADP's normal form, with no user, fragment or white space.
+/// An absolute http or https URL in ADP's normal form, with no user or white space.
+///
+/// Only a card that is embedded in a catalog has a fragment.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CardUrl {
     normal: String,
@@ -24,7 +27,7 @@ impl CardUrl {
         if text.contains(|c: char| c.is_whitespace() || c.is_control() || c == '\\') {
             return Err(bad("must not hold white space, control characters or backslashes"));
         }
-        if text.contains('#') {
+        if text.replacen(EMBEDDED_MARK, "", 1).contains('#') {
             return Err(bad("must not have a fragment"));
         }
         let (scheme, rest) =
@@ -33,7 +36,7 @@ impl CardUrl {
         if scheme != "https" && scheme != "http" {
             return Err(bad("must use https"));
         }
-        let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
         if authority.contains('@') {
             return Err(bad("must not hold a user name or password"));
         }

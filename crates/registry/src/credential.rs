@@ -1,6 +1,6 @@
 //! Credentials at rest, and which of them is tried for an agent's card.
 
-use oacp_client::{Auth, CardError, Clearance, Fetched, Login};
+use oacp_client::{Auth, CardError, Clearance, Fetch, Fetched, Login};
 use oacp_protocol::Json;
 use oacp_protocol::card::Document;
 use oacp_store::secrets::{ExposeSecret, Sealed};
@@ -65,13 +65,13 @@ impl Registry {
         &self,
         logins: Vec<Option<Login>>,
         url: &Url,
-        clearance: Clearance,
+        fetch: &Fetch,
         etag: Option<&str>,
     ) -> Result<CardReading, CardError> {
         let mut refusal = CardError::Status(401);
         for login in logins {
             let took_a_credential = login.is_some();
-            match self.0.client.card_if_changed(url, &self.fetch(clearance, login), etag).await {
+            match self.0.client.card_if_changed(url, &Fetch { login, ..fetch.clone() }, etag).await {
                 Err(error) if error.wants_login() => refusal = error,
                 outcome => return outcome.map(|fetched| CardReading { fetched, took_a_credential }),
             }

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 use std::ops::Not;
 use std::time::Duration;
 
-use oacp_client::{Clearance, Fetched};
+use oacp_client::{Clearance, Fetched, is_embedded};
 use oacp_protocol::Timestamp;
 use oacp_protocol::card::Document;
 use oacp_store::secrets::TokenHash;
@@ -117,7 +117,9 @@ impl Entry {
     pub fn due_at(&self, settings: &Settings) -> Timestamp {
         let wait = if self.failures == 0 {
             let spread = foldhash::quality::FixedState::default().hash_one((&self.id, self.checked_at)) % 401;
-            settings.probe_interval.mul_f64(0.8 + spread as f64 / 1000.0)
+            // Each reading of a catalog is a probe of all the cards in it, so theirs is due only if that is missed.
+            let intervals = if is_embedded(&self.url) { 2.0 } else { 0.8 };
+            settings.probe_interval.mul_f64(intervals + spread as f64 / 1000.0)
         } else {
             let doubled =
                 settings.down_probe_interval.saturating_mul(1 << self.failures.saturating_sub(DOWN_AFTER).min(20));

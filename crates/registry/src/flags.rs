@@ -36,6 +36,9 @@ pub(crate) struct Reasons {
     pub vouched: bool,
     #[serde(skip_serializing_if = "Not::not")]
     pub added_in_local_mode: bool,
+    /// Its only source lists a higher version of it, which is the one that names and broadcasts should find.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub superseded: bool,
 }
 
 /// The flags that somebody has set, as against those that follow from how the agent came.
@@ -63,6 +66,7 @@ impl Entry {
             None => (reasons.registration == Registration::Registered).then_some(true),
         };
         self.managed = chosen.managed.map_or(reasons.vouched, |managed| managed.value);
+        self.managed &= !reasons.superseded || reasons.by_hand.managed.is_some();
         self.listed = on_purpose.unwrap_or(reasons.added_in_local_mode);
         self.local_only = self.listed && on_purpose.is_none();
     }
@@ -83,6 +87,7 @@ impl Entry {
             vouched: claims.iter().any(|claim| claim.at_home) || (self.managed && !adopted),
             // It may have been listed by hand instead, but nothing tells, and a wrong guess would publish it.
             added_in_local_mode: self.listed && has_source,
+            superseded: false,
         };
         let derived = of_sources.managed.map_or(self.reasons.vouched, |managed| managed.value);
         let was_released = !self.managed && !adopted && self.clearance.trusted;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::members::Keep;
-use super::read::Depth;
+use super::read::{Depth, Occasion};
 use super::{Reading, Source};
 use crate::connection::{Overrides, parse_endpoint};
 use crate::credential::StoredAuth;
@@ -128,7 +128,8 @@ impl Registry {
         if has_moved && let Some(other) = self.sources().await?.iter().find(|other| other.is_at(&wanted.url)) {
             return Err(Error::Conflict(format!("the source {} has this address already", other.id)));
         }
-        let listing = self.list(&wanted).await?;
+        let occasion = Occasion::now(Depth::EveryCard);
+        let listing = self.list(&wanted, occasion).await?;
         if !listing.found && (has_moved || request == Request::Add) {
             return Err(nothing_there(&listing));
         }
@@ -136,7 +137,7 @@ impl Registry {
         if (old.listed, old.managed) != (source.listed, source.managed) {
             self.save_each(|entry| entry.has_source(&source.id)).await?;
         }
-        let mut reading = self.take_in(source, listing, Depth::EveryCard).await?;
+        let mut reading = self.take_in(source, listing, occasion).await?;
         let source = &reading.source;
         if has_moved {
             self.release_others(&source.id, &reading.agents, |_| true, Keep::ThoseWithSettings).await?;
