@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use futures_util::{StreamExt, stream};
+use oacp_client::Failure;
 use oacp_protocol::card::{Card, Skill};
 use oacp_protocol::json::{Json, object};
 use oacp_protocol::text::{clip, fold};
@@ -16,6 +17,15 @@ use crate::settings::{ClientSettings, Peer};
 /// A model's context is small, so a long list is cut and says so.
 const AGENTS_LISTED: usize = 100;
 const SKILLS_LISTED: usize = 200;
+const FAILURES_LISTED: usize = 10;
+
+/// What a peer has to offer.
+struct Offer {
+    card: Card,
+    agents: Vec<String>,
+    /// The entries of its catalog that give no agent.
+    failures: Vec<Failure>,
+}
 
 impl Invocation<'_> {
     pub(super) async fn discover(&self, arguments: Discover) -> Result<Json, ToolError> {
@@ -24,7 +34,7 @@ impl Invocation<'_> {
         };
         self.check_peer(&name)?;
         let query = arguments.query.filter(|query| !query.is_empty());
-        let (card, agents) = match self.settings.peer(&name) {
+        let Offer { card, agents, failures } = match self.settings.peer(&name) {
             Some(peer) => self.search_peer(peer, query.as_deref()).await?,
             None => self.search_registry(query).await?,
         };
@@ -42,6 +52,11 @@ impl Invocation<'_> {
             let fields = object().field("id", &label(&skill.id)).field("name", &label(&skill.name));
             fields.field("description", &fence("card", clip(&skill.description, 1000))).field("tags", &tags).build()
         });
+        let failure_lines: Vec<String> = failures
+            .iter()
+            .take(FAILURES_LISTED)
+            .map(|failure| fence("card", &format!("{}: {}", clip(&failure.url, 300), clip(&failure.reason, 500))))
+            .collect();
         Ok(object()
             .field("peer", &name)
             .field("name", &label(&card.name))
@@ -57,6 +72,8 @@ impl Invocation<'_> {
             .field("supported_interfaces", &interfaces.collect::<Vec<_>>())
             .field("skills", &skills.collect::<Vec<_>>())
             .field("agents", &agents[..agents.len().min(AGENTS_LISTED)])
+            .list("failures", &failure_lines)
+            .some("more_failures", failures.len().checked_sub(FAILURES_LISTED).filter(|more| *more > 0))
             .some(
                 "note",
                 (agents.len() > AGENTS_LISTED).then_some("There are more agents; narrow the list with query."),
@@ -76,10 +93,11 @@ impl Invocation<'_> {
         object().field("peers", &configured.chain(registry).collect::<Vec<_>>()).build()
     }
 
-    async fn search_peer(&self, peer: &Peer, query: Option<&str>) -> Result<(Card, Vec<String>), ToolError> {
+    async fn search_peer(&self, peer: &Peer, query: Option<&str>) -> Result<Offer, ToolError> {
         let view = self.view(peer).await?;
         let Some(needle) = query.map(fold) else {
-            return Ok((view.card.clone(), view.agents.iter().map(|agent| agent.name.clone()).collect()));
+            let agents = view.agents.iter().map(|agent| agent.name.clone()).collect();
+            return Ok(Offer { card: view.card.clone(), agents, failures: view.failures.clone() });
         };
         let cards = stream::iter(view.agents.iter().map(|agent| self.card_of(agent)).collect::<Vec<_>>())
             .buffered(16)
@@ -100,10 +118,10 @@ impl Invocation<'_> {
                 names.push(agent.name.clone());
             }
         }
-        Ok((Card { skills, ..view.card.clone() }, names))
+        Ok(Offer { card: Card { skills, ..view.card.clone() }, agents: names, failures: view.failures.clone() })
     }
 
-    async fn search_registry(&self, text: Option<String>) -> Result<(Card, Vec<String>), ToolError> {
+    async fn search_registry(&self, text: Option<String>) -> Result<Offer, ToolError> {
         let registry = &self.tools.fleet.registry;
         let agents =
             registry.search(&Filter { text, managed: Some(true), ..Filter::default() }, AGENTS_LISTED + 1).items;
@@ -124,10 +142,8 @@ impl Invocation<'_> {
         }
         let (name, description) =
             (ClientSettings::REGISTRY.to_owned(), "The managed agents in this panel's registry.".to_owned());
-        Ok((
-            Card { name, description, version: env!("CARGO_PKG_VERSION").to_owned(), skills, ..Card::default() },
-            names,
-        ))
+        let card = Card { name, description, version: env!("CARGO_PKG_VERSION").to_owned(), skills, ..Card::default() };
+        Ok(Offer { card, agents: names, failures: Vec::new() })
     }
 }
 

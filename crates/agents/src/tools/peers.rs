@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use oacp_client::{Endpoint, Fetch, Found};
+use oacp_client::{Endpoint, Failure, Fetch, Found};
 use oacp_egress::Redirects;
 use oacp_ledger::{Access, Direction, Origin, Route};
 use oacp_protocol::Findings;
@@ -21,6 +21,7 @@ pub(super) struct PeerView {
     read_at: Instant,
     pub card: Card,
     pub agents: Vec<PeerAgent>,
+    pub failures: Vec<Failure>,
 }
 
 pub(super) struct PeerAgent {
@@ -67,6 +68,7 @@ impl Invocation<'_> {
         }
         let mut agents: Vec<PeerAgent> = Vec::new();
         let mut names = HashSet::new();
+        let mut failures = listing.failures;
         for found in listing.agents {
             let mut agent = PeerAgent {
                 name: found.tenant.clone().or(found.alias.clone()).unwrap_or_default(),
@@ -79,17 +81,22 @@ impl Invocation<'_> {
             agent.name = label(&agent.name);
             if !agent.name.is_empty() && names.insert(agent.name.clone()) {
                 agents.push(agent);
+            } else if agent.name.is_empty() {
+                failures.push(Failure::new(agent.found.card_url.as_str(), &"its card cannot be read"));
+            } else if agent.found.alias.is_some() {
+                // A deployment's own card, which has no alias, is usually one of its catalog's agents again.
+                failures.push(Failure::new(agent.found.card_url.as_str(), &"another agent has its name"));
             }
         }
-        let view = Arc::new(PeerView { read_at: Instant::now(), card: listing.card.unwrap_or_default(), agents });
+        let view =
+            Arc::new(PeerView { read_at: Instant::now(), card: listing.card.unwrap_or_default(), agents, failures });
         self.tools.peers.0.lock().insert(peer.base_url.clone(), view.clone());
         Ok(view)
     }
 
     pub(super) async fn card_of<'a>(&self, agent: &'a PeerAgent) -> Result<&'a Card, ToolError> {
-        let fetch = async || {
-            self.tools.client.card(&agent.found.card_url, &self.fetch()).await.map(|fetched| fetched.body.card)
-        };
+        let fetch =
+            async || self.tools.client.card_of(&agent.found, &self.fetch()).await.map(|fetched| fetched.body.card);
         let card = agent.card.get_or_try_init(fetch).await;
         card.map_err(|error| {
             format!("the card of {} cannot be read: {}", agent.name, fence("card", &error.to_string()))

@@ -47,7 +47,7 @@ impl Discover {
     pub async fn run(self) -> Result {
         let (client, spinner, mut map) =
             (Client::new(self.trust.egress()?), Spinner::new("Reading catalogs"), Map::default());
-        let fetch = Fetch::new(reach(false));
+        let fetch = Fetch::new(reach(false)).patient();
         let listings =
             future::join_all(self.addresses.iter().map(|address| client.discover(address, &fetch, false))).await;
         let lost = listings
@@ -56,8 +56,9 @@ impl Discover {
             .map(|listing| if listing.unreachable { Exit::Unreachable } else { Exit::BadCard });
         for (address, listing) in self.addresses.iter().zip(listings) {
             map.failures.extend(listing.failures);
-            let mut cards =
-                stream::iter(&listing.agents).map(|found| read(&client, address, found)).buffered(CARDS_AT_ONCE);
+            let mut cards = stream::iter(&listing.agents)
+                .map(|found| read(&client, address, found, &fetch))
+                .buffered(CARDS_AT_ONCE);
             while let Some(outcome) = cards.next().await {
                 outcome.map_or_else(|failure| map.failures.push(failure), |agent| map.agents.push(agent));
                 spinner.say(&format!("Read {} cards", map.agents.len()));
@@ -78,8 +79,8 @@ impl Discover {
     }
 }
 
-async fn read(client: &Client, source: &Url, found: &Found) -> Result<MappedAgent, Failure> {
-    let fetched = client.card(&found.card_url, &Fetch::new(reach(found.public))).await;
+async fn read(client: &Client, source: &Url, found: &Found, fetch: &Fetch) -> Result<MappedAgent, Failure> {
+    let fetched = client.card_of(found, &Fetch { policy: reach(found.public), ..fetch.clone() }).await;
     let card = fetched.map_err(|why| Failure::new(found.card_url.as_str(), &why))?.body.card;
     let endpoint = Endpoint::choose(&card, &found.card_url, None, &OwnPorts::default(), &mut Findings::default());
     Ok(MappedAgent {

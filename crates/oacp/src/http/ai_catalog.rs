@@ -3,9 +3,10 @@
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use oacp_client::{AI_CATALOG_TYPE, CARD_TYPE};
+use oacp_client::{AI_CATALOG_TYPE, CARD_TYPE, is_embedded};
+use oacp_protocol::Json;
 use oacp_protocol::json::Value;
-use oacp_registry::{Agent, Cursor, Filter};
+use oacp_registry::{Agent, CardUrl, Cursor, Filter};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -39,7 +40,12 @@ struct CatalogEntry {
     identifier: String,
     #[serde(rename = "type")]
     kind: &'static str,
-    url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<String>,
+    /// The card, in place of `url`, if it came embedded in a catalog and so has no URL of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    data: Option<Json>,
     display_name: String,
     description: String,
     tags: Vec<String>,
@@ -47,7 +53,15 @@ struct CatalogEntry {
 
 impl CatalogEntry {
     fn new(kind: &'static str, url: String, display_name: String) -> Self {
-        Self { identifier: url.clone(), kind, url, display_name, description: String::new(), tags: Vec::new() }
+        Self {
+            identifier: url.clone(),
+            kind,
+            url: Some(url),
+            data: None,
+            display_name,
+            description: String::new(),
+            tags: Vec::new(),
+        }
     }
 
     fn of(agent: &Agent) -> Self {
@@ -75,13 +89,18 @@ pub async fn ai_catalog(
 ) -> Result<impl IntoResponse, AdpError> {
     let Query(Stretch { after, until }) = query?;
     let filter = Filter { down: Some(false), after: cursor(after)?, ..listed };
-    let entries = match cursor::<Cursor>(until)? {
+    let mut entries: Vec<CatalogEntry> = match cursor::<Cursor>(until)? {
         Some(until) => {
             let agents = app.registry.search(&filter, 2 * PAGE).items;
             agents.iter().take_while(|agent| agent.cursor() >= until).map(|agent| CatalogEntry::of(agent)).collect()
         }
         None => root_entries(&app, &filter),
     };
+    for entry in entries.iter_mut().filter(|entry| is_embedded(&entry.identifier)) {
+        let Ok(record) = app.registry.record(&CardUrl::parse(&entry.identifier)?.id()).await else { continue };
+        entry.data = Json::parse(&record.card).ok();
+        entry.url = None;
+    }
     let catalog = Catalog {
         spec_version: SPEC_VERSION,
         host: CatalogHost { display_name: app.flags.registry.name.clone() },
@@ -102,7 +121,7 @@ fn root_entries(app: &App, filter: &Filter) -> Vec<CatalogEntry> {
     let mut entries: Vec<CatalogEntry> = own.collect();
     let first = app.registry.search(filter, PAGE);
     if first.next_cursor.is_none() {
-        let others = first.items.iter().filter(|agent| entries.iter().all(|own| own.url != agent.entry.url));
+        let others = first.items.iter().filter(|agent| entries.iter().all(|own| own.identifier != agent.entry.url));
         entries.extend(others.map(|agent| CatalogEntry::of(agent)).collect::<Vec<_>>());
         return entries;
     }

@@ -55,7 +55,7 @@ impl Check {
         }
         let (client, spinner) = (Client::new(self.trust.egress()?), Spinner::new("Checking"));
         let mut report = Report::new(&self.address);
-        match self.find(&client).await {
+        match self.find(&client, &mut report).await {
             Ok((found, document)) => self.check_agent(&client, &found, &document, &mut report).await,
             Err(why) => report.add("card", Verdict::Fault, why),
         }
@@ -74,9 +74,13 @@ impl Check {
     }
 
     /// The one agent at the address. Its `public` says whether its endpoints must be public too.
-    async fn find(&self, client: &Client) -> Result<(Found, Document), String> {
-        let fetch = |public| Fetch { login: self.login(), ..Fetch::new(reach(public)) };
+    async fn find(&self, client: &Client, report: &mut Report) -> Result<(Found, Document), String> {
+        let fetch = |public| Fetch { login: self.login(), ..Fetch::new(reach(public)).patient() };
         let listing = client.discover(&self.address, &fetch(false), false).await;
+        // Where there is no agent, the first failure is the verdict on the card.
+        for failure in listing.failures.iter().skip(usize::from(listing.agents.is_empty())) {
+            report.add("listing", Verdict::Skipped, format!("{}: {}", failure.url, failure.reason));
+        }
         let own_card = |found: &&Found| found.alias.is_none() && found.card_url.origin() == self.address.origin();
         let found = match &listing.agents[..] {
             [] => {
@@ -91,7 +95,7 @@ impl Check {
                 format!("this is a catalog of {} agents; check one of them: {}", several.len(), cards.join(" "))
             })?,
         };
-        let fetched = client.card(&found.card_url, &fetch(found.public)).await.map_err(|why| why.to_string())?;
+        let fetched = client.card_of(found, &fetch(found.public)).await.map_err(|why| why.to_string())?;
         Ok((Found { public: found.public || fetched.public, ..found.clone() }, fetched.body))
     }
 

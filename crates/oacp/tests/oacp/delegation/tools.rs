@@ -19,6 +19,24 @@ async fn peers_are_listed_by_tag_with_no_network_use() {
 }
 
 #[tokio::test]
+async fn a_peers_embedded_cards_are_called_on_its_origin_only_and_its_bad_entries_are_shown() {
+    let (peer, elsewhere) = (Mock::echo(), Mock::echo());
+    let entry = |name, data| json!({"identifier": name, "type": "application/a2a-agent-card+json", "data": data});
+    let entries = [
+        entry("urn:near", wire::card("near", &peer.at("/rpc"))),
+        entry("urn:far", wire::card("far", &elsewhere.at("/rpc"))),
+        entry("urn:hollow", Value::Null),
+    ];
+    let oacp = delegator(&peer.put("/all.json", json!({"entries": entries})), FULL).await;
+    let found = tool(&oacp, "a2a_discover", json!({"peer": "team"})).await;
+    let failure = fenced("card", "urn:hollow: the entry \"urn:hollow\" has neither a url nor data");
+    found.assert(json!({"agents": ["near", "far"], "failures": [failure]}));
+    assert_eq!(tool(&oacp, "a2a_send", to("near", "hi")).await["state"], wire::state("completed"));
+    assert_has(refusal(&oacp, "a2a_send", to("far", "hi")).await, "outside the peer's origin");
+    assert_eq!(peer.seen("/all.json").len(), 1);
+}
+
+#[tokio::test]
 async fn a_catalogs_agents_are_found_searched_and_called_by_alias() {
     let team = serving(&script("shout", "tr a-z A-Z", "description = 'Raises its voice.'")).await;
     let oacp = delegator(&team.url(), FULL).await;

@@ -16,8 +16,8 @@ export const instant = (at) => instants.format(new Date(at));
 /** @param {string} at */
 export const clock = (at) => clocks.format(new Date(at));
 
-/** @param {string} text */
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Capitalizes a text, unless it begins with a URL. @param {string} text */
+export const sentence = (text) => (/^https?:/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1));
 
 /** @param {number} bytes */
 export function size(bytes) {

@@ -18,7 +18,8 @@ export function addressField(url) {
       placeholder: "https://agents.example.com",
       value: url,
     },
-    "An agent card, a base URL, a catalog or an AI Catalog. It is read again regularly, so new agents appear.",
+    "An agent card, a base URL, a catalog or an AI Catalog. It is read again regularly, so new agents appear. " +
+      "An agent that has to start first is waited for, up to a minute.",
   );
 }
 
