@@ -1,14 +1,15 @@
 //! Choosing where and how to call, from a card that may have it wrong.
 
-use std::net::IpAddr;
-
-use oacp_egress::is_loopback_host;
 use oacp_protocol::card::{Card, Interface};
-use oacp_protocol::{Findings, Quirk, Style};
+use oacp_protocol::{Findings, Style};
 use serde::{Deserialize, Serialize};
-use url::{Position, Url};
+use url::Url;
 
 use crate::CallError;
+use crate::address::{Address, is_loopback};
+
+/// A stranger's card may list any number.
+const MAX_INTERFACES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,6 +28,12 @@ pub struct Endpoint {
     /// Whether the agent refuses to answer before the task ends.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub blocking_only: bool,
+    /// Whether the host keeps a copy of the agent for each session.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_sessions: bool,
+    /// The card's other interfaces, for a message that this one surely does not take.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spares: Vec<Self>,
 }
 
 /// The ports on which this process listens.
@@ -41,7 +48,7 @@ impl OwnPorts {
 }
 
 impl Endpoint {
-    /// The first interface that we speak. `address` is the operator's word on where it is.
+    /// The first interface that we speak, with the rest as its spares. `address` is the operator's word on where it is.
     pub fn choose(
         card: &Card,
         card_url: &Url,
@@ -49,7 +56,8 @@ impl Endpoint {
         own: &OwnPorts,
         findings: &mut Findings,
     ) -> Result<Self, CallError> {
-        let Some(interface) = card.interfaces.iter().find(|interface| interface.style().is_some()) else {
+        let interfaces = card.callable();
+        let Some(first) = interfaces.first() else {
             let offered: Vec<&str> =
                 card.interfaces.iter().take(8).map(|interface| &*interface.protocol_binding).collect();
             let offered = oacp_protocol::text::excerpt(&offered.join(", "), 200);
@@ -57,10 +65,44 @@ impl Endpoint {
                 "the card offers only {offered}; oacp speaks JSONRPC and HTTP+JSON"
             )));
         };
-        match address {
-            Some(address) => Self::at(address.clone(), card, interface),
-            None => Self::of(interface, card, card_url, own, findings),
+        if let Some(address) = address {
+            return Self::at(address.clone(), card, first);
         }
+        let usable = interfaces.iter().filter_map(|interface| Self::of(interface, card, card_url, own, findings).ok());
+        Self::first_of(usable.take(MAX_INTERFACES)).ok_or_else(no_web_address)
+    }
+
+    /// The first endpoint, with the others as its spares. A send tries both dialects, so one at each place is enough.
+    pub fn first_of(endpoints: impl IntoIterator<Item = Self>) -> Option<Self> {
+        let mut endpoints = endpoints.into_iter();
+        let mut first = endpoints.next()?;
+        for endpoint in endpoints {
+            let is_repeat = |earlier: &Self| earlier.url == endpoint.url && earlier.covers(&endpoint);
+            if !is_repeat(&first) && !first.spares.iter().any(is_repeat) {
+                first.spares.push(endpoint);
+            }
+        }
+        Some(first)
+    }
+
+    /// This endpoint and then its spares, each by itself.
+    pub fn each(mut self) -> impl Iterator<Item = Self> {
+        let spares = std::mem::take(&mut self.spares);
+        std::iter::once(self).chain(spares)
+    }
+
+    /// Puts first what last took a message, if that is one of these interfaces.
+    pub fn prefer(&mut self, worked: &Self) {
+        let (same, others): (Vec<Self>, Vec<Self>) = self.clone().each().partition(|endpoint| endpoint.covers(worked));
+        if !same.is_empty() {
+            *self = Self { spares: others, ..worked.clone() };
+        }
+    }
+
+    /// Whether a send to this endpoint may end up at `other`.
+    fn covers(&self, other: &Self) -> bool {
+        let is_same_place = self.url == other.url || self.otherwise.as_ref() == Some(&other.url);
+        is_same_place && self.style.binding == other.style.binding && self.tenant == other.tenant
     }
 
     /// One interface of a card, with its address put right.
@@ -71,31 +113,8 @@ impl Endpoint {
         own: &OwnPorts,
         findings: &mut Findings,
     ) -> Result<Self, CallError> {
-        let declared = &interface.url;
-        let bad =
-            || CallError::NotMade("the card's endpoint is not an http or https URL; set an endpoint override".into());
-        let mut url =
-            card_url.join(declared).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(bad)?;
-        url.set_fragment(None);
-        if Url::parse(declared).is_err() {
-            findings.note(Quirk::RelativeEndpoint, declared);
-        }
-        let at_home = format!("{}{}", &card_url[..Position::BeforePath], &url[Position::BeforePath..]);
-        let at_home = Url::parse(&at_home).map_err(|_| bad())?;
-        let mut otherwise = None;
-        if is_wildcard(&url) {
-            findings.note(Quirk::WildcardEndpoint, declared);
-            url = at_home;
-        } else if own.serve(&url) && !own.serve(card_url) {
-            findings.note(Quirk::LocalEndpoint, declared);
-            url = at_home;
-        } else if card_url.scheme() == "https" && url.scheme() == "http" && url.host() == card_url.host() {
-            findings.note(Quirk::InsecureEndpoint, declared);
-            url = if url.port().is_none() { at_home } else { url };
-            url.set_scheme("https").map_err(|()| bad())?;
-        } else if is_loopback(&url) && url.origin() != card_url.origin() {
-            otherwise = Some(at_home);
-        }
+        let Address { url, otherwise } =
+            Address::of(&interface.url, card_url, own, findings).ok_or_else(no_web_address)?;
         Ok(Self { otherwise, ..Self::at(url, card, interface)? })
     }
 
@@ -107,15 +126,20 @@ impl Endpoint {
 
     /// An endpoint of which nothing more is known.
     pub fn plain(url: Url, style: Style) -> Self {
-        Self { url, style, tenant: None, streaming: false, otherwise: None, proven: false, blocking_only: false }
+        Self {
+            url,
+            style,
+            tenant: None,
+            streaming: false,
+            otherwise: None,
+            proven: false,
+            blocking_only: false,
+            has_sessions: false,
+            spares: Vec::new(),
+        }
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
-    url.host_str().is_some_and(is_loopback_host)
-}
-
-fn is_wildcard(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_unspecified())
+fn no_web_address() -> CallError {
+    CallError::NotMade("the card's endpoint is not an http or https URL; set an endpoint override".into())
 }

@@ -1,5 +1,6 @@
 //! Calling A2A agents as they really are, and finding their cards. Nothing here needs a database.
 
+mod address;
 mod answer;
 mod call;
 mod cards;
@@ -10,6 +11,8 @@ mod frames;
 mod guard;
 mod login;
 mod mask;
+mod send;
+mod session;
 mod trace;
 mod wire;
 
@@ -25,6 +28,7 @@ pub use frames::{Framing, frames};
 pub use guard::{Clearance, Guard};
 pub use login::{Auth, Login};
 pub use mask::{Mask, Pieces};
+pub use session::Session;
 pub use trace::{Exchange, Trace};
 
 /// Clones share their connections and OAuth tokens.

@@ -1,8 +1,10 @@
 //! The two bindings: how an operation becomes an HTTP request, and an HTTP failure becomes an error.
 
+use std::time::Duration;
+
 use oacp_egress::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderName, HeaderValue};
 use oacp_egress::{Method as Verb, Request};
-use oacp_protocol::json::Value;
+use oacp_protocol::json::{Object, Value};
 use oacp_protocol::text::excerpt;
 use oacp_protocol::{Binding, Code, Dialect, Fault, Method, SendRequest, Style, new_id, rpc};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -99,7 +101,13 @@ fn resource(endpoint: &Endpoint, operation: Operation) -> String {
 }
 
 /// Reads a response whose status is not a success.
-pub(crate) fn failure(binding: Binding, operation: Operation, status: u16, body: &[u8]) -> CallError {
+pub(crate) fn failure(
+    binding: Binding,
+    operation: Operation,
+    status: u16,
+    retry_after: Option<Duration>,
+    body: &[u8],
+) -> CallError {
     let fields = Value::parse(body).ok().and_then(Value::object).unwrap_or_default();
     let fault = rpc::fault(&fields);
     let has_code = fields.object("error").is_some_and(|error| error.has("code"));
@@ -108,8 +116,10 @@ pub(crate) fn failure(binding: Binding, operation: Operation, status: u16, body:
     let said = excerpt(&said.unwrap_or_else(|| String::from_utf8_lossy(body).into_owned()), 300);
     let implied = match (status, operation) {
         _ if binding == Binding::JsonRpc => None,
-        (404, Operation::OnTask(..)) => Some(Code::TASK_NOT_FOUND),
-        (404, Operation::Send(_, send)) if send.message.task_id.is_some() => Some(Code::TASK_NOT_FOUND),
+        (404, _) if reports_lost_task(&fields) => Some(Code::TASK_NOT_FOUND),
+        // The agent has answered here before, so a proxy may be speaking for it.
+        (404 | 405, Operation::OnTask(..)) => None,
+        (404, Operation::Send(_, send)) if send.message.task_id.is_some() => None,
         (404 | 405, _) => Some(Code::METHOD_NOT_FOUND),
         (409, Operation::OnTask(Method::Cancel, _)) => Some(Code::NOT_CANCELABLE),
         (501, _) => Some(Code::UNSUPPORTED),
@@ -117,8 +127,24 @@ pub(crate) fn failure(binding: Binding, operation: Operation, status: u16, body:
     };
     // Outside a JSON-RPC envelope, a positive code is only the HTTP status again.
     match (fault.filter(|fault| has_code && (fault.code.0 < 0 || fields.has("jsonrpc"))), bare_code.or(implied)) {
-        (Some(fault), _) => CallError::Fault { fault, status },
-        (None, Some(code)) => CallError::Fault { fault: Fault::new(code, said), status },
-        (None, None) => CallError::Http { status, excerpt: said },
+        (Some(fault), _) => CallError::Fault { fault, status, retry_after },
+        (None, Some(code)) => CallError::Fault { fault: Fault::new(code, said), status, retry_after },
+        (None, None) => CallError::Http { status, excerpt: said, retry_after },
     }
+}
+
+/// Whether an error with no code names a lost task in words, as those of 0.3's SDKs and problem details do.
+///
+/// A proxy may quote the path, which holds "tasks" too, so the task must be what the words are about.
+fn reports_lost_task(body: &Object) -> bool {
+    let is_about_task = |text: &String| {
+        let letters = text.to_ascii_lowercase().replace(|letter: char| !letter.is_ascii_lowercase(), "");
+        let starts_with_task = text.split(' ').next().is_some_and(|word| word.eq_ignore_ascii_case("task"));
+        letters.contains("tasknotfound") || (starts_with_task && letters.contains("notfound"))
+    };
+    let error = body.object("error").unwrap_or_else(|| body.clone());
+    ["message", "error", "type", "title", "detail"]
+        .into_iter()
+        .filter_map(|name| error.text(name))
+        .any(|text| is_about_task(&text))
 }

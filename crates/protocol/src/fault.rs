@@ -41,6 +41,11 @@ impl Code {
         MAPPINGS.iter().find(|mapping| mapping.1 == reason).map(|mapping| mapping.0)
     }
 
+    /// Whether the specification gives this code to a request that was turned down. Any other may come in mid-work.
+    pub fn is_refusal(self) -> bool {
+        self.http_status() < 500
+    }
+
     pub fn http_status(self) -> u16 {
         self.mapping().2
     }

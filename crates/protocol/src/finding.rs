@@ -53,6 +53,11 @@ quirks! {
     NewTaskId: "A follow-up was answered under a new task id" => "Continue the task that the message names.",
     AppendToUnknown: "A chunk was appended to an artifact that did not exist" => "Send an artifact's first chunk without append.",
     NoReason: "A task failed with no reason given" => "Put the reason in the status message.",
+    NoScheme: "The endpoint has no scheme" => "Start it with https:// or http://.",
+    UnknownVersion: "An interface has a protocol version that oacp does not know" => "Declare the version of A2A, such as 1.0, and not the agent's own.",
+    DeadInterface: "An interface could not be used, so another was called" => "Take it out of the card; behind a gateway, rewrite every URL in the card.",
+    BareNotFound: "A task was asked for, and HTTP 404 or 405 came with no A2A error" => "Let a proxy answer 503 while the agent is away, and report a lost task as TaskNotFoundError.",
+    HostSessions: "The host keeps a copy of the agent for each session" => "Callers must repeat the session header, as oacp does; a task store that the copies share spares them that.",
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

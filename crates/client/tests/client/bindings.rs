@@ -93,12 +93,26 @@ async fn a_server_on_the_first_protobuf_of_0_3_gets_parts_without_the_later_fiel
 }
 
 #[tokio::test]
-async fn a_404_means_a_lost_task_only_over_http_json() {
-    let agent = Mock::script([html().status(404)]).await;
-    for (style, code) in
-        [(REST_V03, Some(Code::TASK_NOT_FOUND)), (REST_V1, Some(Code::TASK_NOT_FOUND)), (Style::V1, None)]
-    {
-        assert_eq!(agent.caller(style).get("t").await.unwrap_err().code(), code);
+async fn a_404_means_a_lost_task_only_if_the_agent_says_so() {
+    let by_reason = json!({"error": {"code": 404, "details": [{"reason": "TASK_NOT_FOUND"}]}});
+    let cases = [
+        (plain(by_reason), true),
+        (plain(json!({"code": -32001, "message": "Gone"})), true),
+        (plain(json!({"message": "Task not found"})), true),
+        (plain(json!({"detail": "Task t was not found"})), true),
+        (plain(json!({"type": "https://a2a-protocol.org/errors/task-not-found"})), true),
+        (html(), false),
+        (plain(json!({"message": "Not Found"})), false),
+        (plain(json!({"message": "Route GET:/tasks/t not found", "error": "Not Found"})), false),
+        (plain(json!({"error": {"code": 404, "status": "NOT_FOUND", "message": "No route"}})), false),
+    ];
+    for (reply, is_lost) in cases {
+        let agent = Mock::script([reply.status(404)]).await;
+        for style in [REST_V03, REST_V1] {
+            let error = agent.caller(style).get("t").await.unwrap_err();
+            assert_eq!(error.code(), is_lost.then_some(Code::TASK_NOT_FOUND), "{error}");
+            assert_eq!(error.finds_no_route(), !is_lost);
+        }
     }
 }
 

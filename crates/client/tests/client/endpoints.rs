@@ -75,8 +75,51 @@ fn a_relative_endpoint_is_resolved_against_the_cards_url() {
 }
 
 #[test]
+fn an_endpoint_with_no_scheme_is_a_host_and_a_port() {
+    for (declared, called) in [
+        ("localhost:8080", "http://localhost:8080/"),
+        ("127.0.0.1:8080/rpc?a=b", "http://127.0.0.1:8080/rpc?a=b"),
+        ("[::1]:8080/rpc", "http://[::1]:8080/rpc"),
+        ("localhost/rpc", "http://localhost/rpc"),
+        ("billing:9000", "https://billing:9000/"),
+        ("a.example/rpc", "https://a.example/rpc"),
+        ("api.b.example/rpc", "https://api.b.example/rpc"),
+    ] {
+        assert_called("https://a.example", declared, called, Some(Quirk::NoScheme));
+    }
+    assert_called("http://a.example", "b.example:81", "http://b.example:81/", Some(Quirk::NoScheme));
+    assert_called("http://a.example", "b.example:443", "https://b.example/", Some(Quirk::NoScheme));
+    for path in ["v1.0/rpc", "rpc.php", "1"] {
+        let called = format!("https://a.example/cards/{path}");
+        assert_called("https://a.example", path, &called, Some(Quirk::RelativeEndpoint));
+    }
+}
+
+#[test]
+fn the_other_interfaces_are_spares_but_for_repeats_unknown_versions_and_an_override() {
+    let interface = |url, version| json!({"url": url, "protocolVersion": version});
+    let card = json!({"supportedInterfaces": [
+        interface("https://a.example/new", "2.0"),
+        interface("file:///rpc", "1.0"),
+        interface("https://a.example/one", "1.1"),
+        interface("https://a.example/one", "1.0.1"),
+        interface("https://a.example/one", "0.3"),
+        interface("https://a.example/two", "0.2.5"),
+    ]});
+    let paths = |endpoint: &Endpoint| Vec::from_iter(endpoint.clone().each().map(|each| each.url.path().to_owned()));
+    let (mut endpoint, _) = choose(&card, "https://a.example", None).unwrap();
+    assert_eq!(paths(&endpoint), ["/one", "/two"]);
+    endpoint.prefer(&endpoint.spares[0].clone());
+    assert_eq!(paths(&endpoint), ["/two", "/one"]);
+    assert_eq!(paths(&choose(&card, "https://a.example", Some("https://b.example/set")).unwrap().0), ["/set"]);
+
+    let alone = json!({"supportedInterfaces": [interface("https://a.example/own", "3.1.4")]});
+    assert_eq!(paths(&choose(&alone, "https://a.example", None).unwrap().0), ["/own"]);
+}
+
+#[test]
 fn an_endpoint_that_is_no_web_address_needs_an_override() {
-    for declared in ["localhost:8000", "file:///rpc", "http://[", "httpx://a.example"] {
+    for declared in ["localhost:99999", "mailto:a@b.example:25", "file:///rpc", "http://[", "httpx://a.example"] {
         let error = choose(&card(declared), "https://a.example", None).unwrap_err();
         assert!(error.to_string().contains("endpoint override"), "{declared}");
         let (endpoint, _) = choose(&card(declared), "https://a.example", Some("http://localhost:8000/")).unwrap();

@@ -8,6 +8,7 @@ mod endpoints;
 mod errors;
 mod fallback;
 mod framing;
+mod interfaces;
 mod logins;
 mod masking;
 mod mock;

@@ -2,14 +2,16 @@
 
 mod cancel;
 mod follow;
+mod pace;
 mod read;
 mod send;
+mod session;
 mod stream;
 mod submit;
 
 use std::sync::Arc;
 
-use oacp_client::{CallError, Target, Trace};
+use oacp_client::{CallError, Session, Target, Trace};
 use oacp_protocol::{Quirk, State};
 
 pub use submit::{Input, Submission, Wait};
@@ -24,12 +26,12 @@ pub(crate) struct Courier {
     handle: Handle,
     /// The message is on disk as sending, and we know that it has not left.
     unsent: bool,
-    pace: follow::Pace,
+    pace: pace::Pace,
 }
 
 impl Courier {
     pub fn new(handle: Handle, unsent: bool) -> Self {
-        Self { handle, unsent, pace: follow::Pace::default() }
+        Self { handle, unsent, pace: pace::Pace::default() }
     }
 
     pub fn has_unsent(&self) -> bool {
@@ -67,6 +69,7 @@ impl Handle {
         };
         let target = target.map(|mut target| {
             target.max_bytes = target.max_bytes.min(ledger.settings.max_task_bytes);
+            target.session = Session::of(origin.session_key());
             for (name, value) in origin.lineage.iter().flat_map(|lineage| lineage.headers()) {
                 target.headers.extend(
                     value.parse().ok().map(|value| (oacp_egress::header::HeaderName::from_static(name), value)),

@@ -93,8 +93,12 @@ impl Submission {
 
 impl Ledger {
     /// Stores a task and starts sending it.
-    pub async fn submit(&self, submission: Submission) -> Result<Handle> {
+    pub async fn submit(&self, mut submission: Submission) -> Result<Handle> {
         self.admit_send()?;
+        let Submission { origin, context_id, .. } = &mut submission;
+        if let Some(context_id) = context_id.as_ref().filter(|_| origin.conversation_id.is_none()) {
+            origin.session_of = self.session_of_context(origin, context_id).await?;
+        }
         let ledger = self.clone();
         detached(async move { ledger.create(submission.into_task()).await }).await
     }
@@ -146,7 +150,12 @@ impl Handle {
         let submission = Submission {
             context_id: task.context_id().map(str::to_owned),
             reference_task_ids: Vec::from_iter(task.remote_id().map(str::to_owned)),
-            ..Submission::new(Origin { conversation_id, ..next.0 }, next.1, input, wait)
+            ..Submission::new(
+                Origin { conversation_id, session_of: task.origin.session_of.clone(), ..next.0 },
+                next.1,
+                input,
+                wait,
+            )
         };
         drop(task);
         ledger.submit(submission).await

@@ -121,14 +121,29 @@ pub struct SecurityScheme {
 impl Interface {
     /// How to speak to this interface, if we can.
     pub fn style(&self) -> Option<Style> {
-        let is_old = self.protocol_version.trim_start_matches('v').starts_with('0');
+        let is_old = release(&self.protocol_version).starts_with('0');
         let dialect = if is_old { Dialect::V03 } else { Dialect::V1 };
         Some(Style { binding: Binding::from_name(&self.protocol_binding)?, dialect })
+    }
+
+    pub fn has_known_version(&self) -> bool {
+        is_known_version(&self.protocol_version)
     }
 
     pub fn is_catalog(&self) -> bool {
         self.protocol_binding.eq_ignore_ascii_case("catalog")
     }
+}
+
+/// A version without a leading `v`, or a suffix such as `-rc1`.
+fn release(version: &str) -> &str {
+    version.trim().trim_start_matches(['v', 'V']).split(['-', '+']).next().unwrap_or_default()
+}
+
+/// 0.2 counts, since 0.3 kept its methods.
+fn is_known_version(version: &str) -> bool {
+    let release = release(version);
+    Dialect::from_version(release).is_some() || release.split('.').take(2).eq(["0", "2"])
 }
 
 impl Card {
@@ -140,6 +155,15 @@ impl Card {
     /// Whether this lists other agents, and is not one itself.
     pub fn is_catalog(&self) -> bool {
         self.interfaces.iter().any(Interface::is_catalog)
+    }
+
+    /// The interfaces that we speak, the preferred one first.
+    ///
+    /// An unknown version is tried only where there is no known one, since it may be the agent's own, misplaced.
+    pub fn callable(&self) -> Vec<&Interface> {
+        let spoken = self.interfaces.iter().filter(|interface| interface.style().is_some());
+        let (known, unknown): (Vec<_>, Vec<_>) = spoken.partition(|interface| interface.has_known_version());
+        if known.is_empty() { unknown } else { known }
     }
 
     /// All skills' tags, in the order first seen.

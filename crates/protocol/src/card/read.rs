@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Card, Interface, SecurityScheme, Skill};
+use super::{Card, Interface, SecurityScheme, Skill, is_known_version};
 use crate::json::{Object, Value};
 use crate::{Binding, Findings, Quirk};
 
@@ -61,7 +61,8 @@ fn modes(fields: &Object, name: &str, findings: &mut Findings) -> Vec<String> {
 
 /// Every declared interface, the preferred one first.
 fn interfaces(card: &Object, findings: &mut Findings) -> Vec<Interface> {
-    let declared = card.text("protocolVersion").or_else(|| card.texts("protocolVersions").into_iter().next());
+    let versions = card.text("protocolVersion").into_iter().chain(card.texts("protocolVersions"));
+    let declared = versions.min_by_key(|version| !is_known_version(version));
     // Each interface gets a copy.
     let declared = declared.as_deref().map(|version| crate::text::clip(version, 32));
     let read = |fields: &Object, binding: Option<String>, version: &str| {
@@ -89,8 +90,11 @@ fn interfaces(card: &Object, findings: &mut Findings) -> Vec<Interface> {
             findings.note(Quirk::BindingName, &interface.protocol_binding);
             interface.protocol_binding = binding.name().into();
         }
-        let key =
-            (interface.url.clone(), interface.protocol_binding.clone(), interface.style(), interface.tenant.clone());
+        if interface.style().is_some() && !interface.has_known_version() {
+            findings.note(Quirk::UnknownVersion, &interface.protocol_version);
+        }
+        let version = (interface.style(), interface.has_known_version());
+        let key = (interface.url.clone(), interface.protocol_binding.clone(), version, interface.tenant.clone());
         if seen.insert(key) {
             all.push(interface);
         }

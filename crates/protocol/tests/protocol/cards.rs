@@ -145,3 +145,11 @@ fn a_long_version_is_not_copied_into_every_interface() {
     let card = read(json!({"protocolVersion": "1".repeat(30_000), "supportedInterfaces": ["/a", "/b"]}));
     assert_eq!(Vec::from_iter(card.interfaces.iter().map(|interface| interface.protocol_version.len())), [32, 32]);
 }
+
+#[test]
+fn of_several_versions_the_first_known_one_counts_and_an_unknown_one_is_a_finding() {
+    let listed = read(json!({"protocolVersions": ["2.0", "v0.3.0-rc1", "1.0"]}));
+    assert_eq!((styles(&listed), quirks(&listed.findings)), (vec![Some(Style::V03)], vec![]));
+    let unknown = read(json!({"protocolVersion": "2.0"}));
+    assert_eq!((styles(&unknown), quirks(&unknown.findings)), (vec![Some(Style::V1)], vec![Quirk::UnknownVersion]));
+}
