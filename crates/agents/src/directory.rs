@@ -39,6 +39,7 @@ impl Fleet {
                 target.endpoint.url =
                     self.own.listener.join(&format!("/a2a/{alias}")).map_err(|error| Conflict(error.to_string()))?;
                 (target.policy, target.endpoint.otherwise) = (Policy::relaxed(), None);
+                target.endpoint.spares.clear();
                 let auth = Auth::Bearer { token: operator_token(self.store.key()) };
                 target.login =
                     Some(Login { origin: target.endpoint.url.origin(), auth, grant_policy: Policy::default() });

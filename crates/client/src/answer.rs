@@ -128,7 +128,7 @@ impl Answer {
         let envelope = item.object().unwrap_or_default();
         let result = envelope.get("result");
         if let Some(fault) = rpc::fault(&envelope).filter(|_| !envelope.has("status")) {
-            return Err(CallError::Fault { fault, status: 200 });
+            return Err(CallError::Fault { fault, status: 200, retry_after: None });
         }
         if result.is_some() && envelope.exact("error").is_some() {
             self.decoder.findings.note(Quirk::NullError, "");

@@ -45,6 +45,9 @@ pub struct Origin {
     /// Absent for the first task of a conversation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversation_id: Option<String>,
+    /// The conversation whose session at the agent's host this task uses, if that is not its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_of: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -57,10 +57,8 @@ impl Registry {
             self.0.store.cached::<Experience>(&entry.id).await?.filter(|known| known.card_hash == entry.card_hash);
         if let (Ok(chosen), Some(known)) = (&mut endpoint, &experience) {
             findings.merge(&known.findings);
-            let still_applies =
-                |worked: &&Endpoint| worked.url == chosen.url || Some(&worked.url) == chosen.otherwise.as_ref();
-            if let Some(worked) = known.endpoint.as_ref().filter(still_applies) {
-                chosen.clone_from(worked);
+            if let Some(worked) = &known.endpoint {
+                chosen.prefer(worked);
             }
         }
         // An override is the operator's own choice, whatever the card's origin.

@@ -113,13 +113,15 @@ impl Invocation<'_> {
         let (card, card_url) = (self.card_of(agent).await?, &agent.found.card_url);
         let endpoint = Endpoint::choose(card, card_url, None, &self.tools.fleet.own.ports, &mut Findings::default());
         let endpoint = endpoint.map_err(|why| fence("card", &why.to_string()))?;
-        if endpoint.url.origin() != peer.base_url.origin() {
-            return Err(format!(
-                "the card of {} names an endpoint outside the peer's origin, so it is not called",
-                agent.name
-            ));
-        }
-        let endpoint = Endpoint { otherwise: None, tenant: agent.found.tenant.clone().or(endpoint.tenant), ..endpoint };
+        let at_peer = endpoint.each().filter(|endpoint| endpoint.url.origin() == peer.base_url.origin());
+        let at_peer = at_peer.map(|endpoint| Endpoint {
+            otherwise: None,
+            tenant: agent.found.tenant.clone().or(endpoint.tenant),
+            ..endpoint
+        });
+        let endpoint = Endpoint::first_of(at_peer).ok_or_else(|| {
+            format!("the card of {} names an endpoint outside the peer's origin, so it is not called", agent.name)
+        })?;
         let origin = Origin::new(Direction::Outbound, format!("peer:{}/{}", peer.name, agent.name), agent.name.clone());
         let route = Route { endpoint, access: Access::Peer(peer.name.clone()), delegated: true };
         Ok(Origin { agent_url: Some(card_url.to_string()), route: Some(route), ..origin })

@@ -108,12 +108,14 @@ impl Check {
         if card.findings.has(Quirk::NoUsableInterface) {
             report.add("interfaces", Verdict::Fault, "none is JSON-RPC or HTTP+JSON, so nothing could be tried");
         }
+        let callable = card.callable();
         for (position, interface) in card.interfaces.iter().enumerate() {
-            let Some(style) = interface.style().filter(|_| position < MAX_INTERFACES) else {
+            let Some(style) = interface.style().filter(|_| position < MAX_INTERFACES && callable.contains(&interface))
+            else {
                 report.add(
                     &interface.protocol_binding,
                     Verdict::Skipped,
-                    "oacp tries the first 8 interfaces, if they are JSON-RPC or HTTP+JSON",
+                    "oacp tries the first 8 interfaces, if they are JSON-RPC or HTTP+JSON in a version that it knows",
                 );
                 continue;
             };

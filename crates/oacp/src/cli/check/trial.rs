@@ -65,8 +65,12 @@ impl Trial<'_> {
         }
         let (url, mut other) = (self.target.endpoint.url.to_string(), self.target.clone());
         other.endpoint.style.dialect = self.declared.dialect.other();
+        let is_rest = self.declared.binding == oacp_protocol::Binding::HttpJson;
         let is_understood = |outcome: &Result<Event, CallError>| {
-            outcome.as_ref().err().is_none_or(|error| error.code() == Some(Code::TASK_NOT_FOUND))
+            let is_not_found = |error: &CallError| {
+                error.code() == Some(Code::TASK_NOT_FOUND) || (is_rest && error.status() == Some(404))
+            };
+            outcome.as_ref().err().is_none_or(is_not_found)
         };
         let (verdict, detail) = match &outcome {
             _ if is_understood(&outcome) => (Verdict::Ok, format!("{url} answers")),
