@@ -14,9 +14,13 @@ pub fn read_text(path: &Path) -> Result<String, String> {
     if size.map_err(|error| format!("cannot read {name}: {error}"))? as u64 > MAX_BYTES {
         return Err(format!("{name} is larger than 8 MiB"));
     }
-    let encoding = Encoding::for_bom(&bytes).map_or(UTF_8, |(encoding, _)| encoding);
-    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
-    text.map(Into::into).ok_or_else(|| format!("{name} is not UTF-8 text; save it as UTF-8"))
+    decode(&bytes, UTF_8).ok_or_else(|| format!("{name} is not UTF-8 text; save it as UTF-8"))
+}
+
+/// The text, if the bytes are valid. A byte order mark overrules `encoding`, and stays as U+FEFF.
+pub(crate) fn decode(bytes: &[u8], encoding: &'static Encoding) -> Option<String> {
+    let encoding = Encoding::for_bom(bytes).map_or(encoding, |(marked, _)| marked);
+    encoding.decode_without_bom_handling_and_without_replacement(bytes).map(Into::into)
 }
 
 /// What to add to an error about this text, whose cause may be one that no editor shows.

@@ -39,7 +39,7 @@ pub use feed::{Batch, Change, Feed, Gap, Subscription};
 pub use identity::{DatabaseId, Identity, InboundTask, KeyFingerprint, sign};
 pub use open::Location;
 pub use replicas::{Replica, ReplicaId};
-pub use tasks::{AgentCounts, Log, OutcomeRow, ScopeQuery, TaskFilter, TaskRow, TaskWrite};
+pub use tasks::{AgentCounts, Log, OutcomeRow, ScopeQuery, ScopeRow, TaskFilter, TaskRow, TaskWrite};
 pub use throttle::Limit;
 pub use transfer::ImportFile;
 pub use writer::Tx;

@@ -1,6 +1,7 @@
 //! The eleven A2A operations, written once for every binding and dialect.
 
 mod list;
+mod parts;
 mod push;
 mod scope;
 mod send;

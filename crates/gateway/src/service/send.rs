@@ -4,7 +4,7 @@ use futures_util::stream::BoxStream;
 use oacp_ledger::{Direction, Handle, Hook, Mailbox, Origin, Step, Summary, Task, Via, detached};
 use oacp_protocol::{Change, Code, Event, Fault, Json, Message, Role, SendRequest, State, Status, Style, new_id};
 
-use super::{Call, Refusal, Scope};
+use super::{Call, Refusal, Scope, parts};
 
 /// The task as it stood when the message was taken, and its version.
 type Opening = Box<(oacp_protocol::Task, i64)>;
@@ -53,18 +53,11 @@ impl Call {
         let history_length = request.history_length;
         let Taken { handle, opening } = self.take(request, style, true).await?;
         let (task, version) = *opening.unwrap_or_default();
-        Ok(self.watch(handle, task.with_history(history_length), version, State::is_settled, style))
+        Ok(self.watch(handle, task.with_history(history_length), version, style))
     }
 
-    async fn take(&self, request: SendRequest, style: Style, wants_opening: bool) -> Result<Taken, Refusal> {
-        let modes = self.profile.runner.modes();
-        if !request.message.parts.iter().all(|part| modes.accepts(part)) {
-            return Err(Fault::new(
-                Code::CONTENT_TYPE,
-                format!("this agent takes only {}", modes.input().join(" and ")),
-            )
-            .into());
-        }
+    async fn take(&self, mut request: SendRequest, style: Style, wants_opening: bool) -> Result<Taken, Refusal> {
+        parts::fit(&mut request.message, self.profile.runner.modes())?;
         if self.lineage.as_ref().is_some_and(|lineage| lineage.hops > oacp_ledger::Lineage::MAX_HOPS) {
             return Err(Fault::new(Code::UNSUPPORTED, "this task has been delegated too many times").into());
         }

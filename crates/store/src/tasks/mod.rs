@@ -9,7 +9,7 @@ use std::time::Duration;
 use oacp_protocol::{State, Timestamp};
 
 pub use counts::{AgentCounts, OutcomeRow};
-pub use read::{Log, ScopeQuery, TaskFilter};
+pub use read::{Log, ScopeQuery, ScopeRow, TaskFilter};
 pub(crate) use write::write_tasks;
 
 use crate::{Alert, Delivery, ReplicaId};
@@ -29,6 +29,7 @@ pub struct TaskRow {
     pub state: State,
     pub context_id: Option<String>,
     pub remote_id: Option<String>,
+    /// For an inbound task, the time of its status.
     pub updated_at: Timestamp,
     /// The number of entries in the log. A change of owner adds one, so this is the lease's epoch too.
     pub version: i64,

@@ -41,6 +41,14 @@ pub struct ScopeQuery {
     pub after: Option<(Timestamp, i64)>,
 }
 
+/// A task's place in its caller's list.
+#[derive(Clone, Debug)]
+pub struct ScopeRow {
+    pub id: String,
+    pub updated_at: Timestamp,
+    pub seq: i64,
+}
+
 impl TaskFilter {
     /// The conditions that no index on state covers.
     fn conditions(&self, query: Query) -> Query {
@@ -123,11 +131,7 @@ impl Store {
     }
 
     /// A page of one caller's tasks, and how many match in all.
-    pub async fn scope_tasks<T: DeserializeOwned>(
-        &self,
-        filter: &ScopeQuery,
-        limit: usize,
-    ) -> Result<(Vec<Stored<T>>, i64)> {
+    pub async fn scope_tasks(&self, filter: &ScopeQuery, limit: usize) -> Result<(Vec<ScopeRow>, i64)> {
         // Sorting one context costs less than walking the whole scope by time, which `+ 0` rules out.
         let updated = if filter.context_id.is_some() { "updated_at + 0" } else { "updated_at" };
         let matching = query(" FROM tasks WHERE scope = ?")
@@ -141,13 +145,14 @@ impl Store {
         } else {
             number(&query("SELECT COUNT(*)").append(matching.clone()).rows(&self.0.reads).await?)?
         };
-        let mut page = query("SELECT seq, body").append(matching);
+        let mut page = query("SELECT id, updated_at, seq").append(matching);
         if let Some((time, seq)) = filter.after {
             page = page.push(&format!(" AND {updated} <= ? AND (updated_at < ? OR seq < ?)"));
             page = page.bind(time.0).bind(time.0).bind(seq);
         }
         let page = page.push(&format!(" ORDER BY {updated} DESC, seq DESC LIMIT ?")).bind(limit as i64);
-        Ok((bodies(&page.rows(&self.0.reads).await?)?, total))
+        let read = |row: &Row| Ok(ScopeRow { id: row.text(0)?, updated_at: Timestamp(row.int(1)?), seq: row.int(2)? });
+        Ok((page.rows(&self.0.reads).await?.iter().map(read).collect::<Result<_>>()?, total))
     }
 
     /// The scopes that have unfinished tasks in one direction.
@@ -158,7 +163,7 @@ impl Store {
         select.rows(&self.0.reads).await?.iter().map(|row| row.text(0)).collect()
     }
 
-    /// How many outbound tasks wait for input, and how many running ones have been silent since `since`.
+    /// How many outbound tasks wait for input, and how many running ones have a row from before `since`.
     pub async fn count_unattended(&self, since: Timestamp) -> Result<(i64, i64)> {
         let count = query(
             "SELECT (SELECT COUNT(*) FROM tasks WHERE state IN ('input-required', 'auth-required') AND direction = 'outbound'),

@@ -85,12 +85,12 @@ async fn a_callers_tasks_page_by_last_update_without_loss_among_ties() {
     for (mut query, holds) in cases {
         let matches: Vec<&TaskRow> = rows.iter().filter(|row| holds(row)).collect();
         for expected in matches.chunks(7) {
-            let (page, total) = store.scope_tasks::<String>(&query, 7).await.unwrap();
-            assert!(page.iter().map(|stored| &stored.document).eq(expected.iter().map(|row| &row.id)), "{query:?}");
+            let (page, total) = store.scope_tasks(&query, 7).await.unwrap();
+            assert!(page.iter().map(|found| &found.id).eq(expected.iter().map(|row| &row.id)), "{query:?}");
             assert_eq!(total, matches.len() as i64);
             query.after = expected.last().map(|row| (row.updated_at, row.seq));
         }
-        assert!(store.scope_tasks::<String>(&query, 7).await.unwrap().0.is_empty());
+        assert!(store.scope_tasks(&query, 7).await.unwrap().0.is_empty());
     }
 }
 

@@ -1,6 +1,7 @@
 //! The routes of published agents: cards, pairing, and the two bindings over the gateway's one service.
 
 mod cards;
+pub(super) mod cors;
 mod pair;
 mod rest;
 mod rpc;
@@ -21,22 +22,28 @@ use super::error::ApiError;
 use super::input::{LARGE, bearer, header, read_body};
 
 const CARD_NAMES: [&str; 2] = [".well-known/agent-card.json", ".well-known/agent.json"];
+const CATALOG_PATH: &str = "/.well-known/agents-card.json";
 
 pub fn routes(gateway: Gateway) -> Router {
     let under_alias = async |State(gateway): State<Gateway>, request: Request| {
         let (parts, body) = request.into_parts();
-        let path = parts.uri.path().strip_prefix("/a2a/").unwrap_or_default();
-        let (alias, rest) = path.split_once('/').unwrap_or((path, ""));
+        let (alias, rest) = split_alias(parts.uri.path()).unwrap_or_default();
         dispatch(&gateway, alias, rest, &parts, body).await
     };
     let at_root = CARD_NAMES
         .iter()
         .fold(Router::new(), |router, name| router.route(&format!("/{name}"), get(cards::default_agent)));
     at_root
-        .route("/.well-known/agents-card.json", get(cards::catalog))
+        .route(CATALOG_PATH, get(cards::catalog))
         .route("/pair", post(pair::pair))
         .route("/a2a/{*path}", any(under_alias))
         .with_state(gateway)
+}
+
+/// The alias in a path under `/a2a`, and what follows it.
+fn split_alias(path: &str) -> Option<(&str, &str)> {
+    let path = path.strip_prefix("/a2a/")?;
+    Some(path.split_once('/').unwrap_or((path, "")))
 }
 
 /// Serves the default agent alone, with the root as its endpoint.

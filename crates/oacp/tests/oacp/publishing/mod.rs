@@ -12,6 +12,7 @@ mod runners;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod skills;
+mod specification;
 mod turns;
 mod webhooks;
 
