@@ -26,9 +26,10 @@ impl Ledger {
     /// A page of tasks, newest first. A search that runs out of time gives what it has, with a cursor.
     pub async fn list(&self, query: Query, limit: usize) -> Result<Page<Summary>> {
         let Query { mut filter, text, stalled } = query;
+        let silent_since = stalled.then(|| Timestamp::now() - STALLED_AFTER);
         if stalled {
             filter.states = State::RUNNING.into();
-            filter.updated_before = Some(Timestamp::now() - STALLED_AFTER);
+            filter.updated_before = silent_since;
         }
         let (needle, started) = (text.as_deref().filter(|text| !text.is_empty()).map(fold), Instant::now());
         let (mut items, mut page_size) = (Vec::new(), limit + 1);
@@ -37,7 +38,9 @@ impl Ledger {
             let is_last = page.len() < page_size;
             for (position, Stored { seq, document: task }) in page.into_iter().enumerate() {
                 let out_of_time = needle.is_some() && position > 0 && started.elapsed() > SEARCH_BUDGET;
-                let matches = !out_of_time && self.matches(&task, needle.as_deref()).await?;
+                // An inbound task's row has the time of its status, and chunks may have come since.
+                let is_too_fresh = silent_since.is_some_and(|since| task.updated_at >= since);
+                let matches = !out_of_time && !is_too_fresh && self.matches(&task, needle.as_deref()).await?;
                 if out_of_time || (matches && items.len() == limit) {
                     return Ok(Page { items, next_cursor: filter.before_seq.map(|seq| seq.to_string()) });
                 }

@@ -8,7 +8,7 @@ use oacp_store::{AgentCounts, TaskFilter};
 use serde::Serialize;
 
 use crate::summary::STALLED_AFTER;
-use crate::{Ledger, Result, Summary};
+use crate::{Direction, Ledger, Result, Summary};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -52,8 +52,18 @@ impl Ledger {
     }
 
     pub async fn attention(&self) -> Result<Attention> {
-        let (waiting, stalled) = self.0.store.count_unattended(Timestamp::now() - STALLED_AFTER).await?;
-        Ok(Attention { waiting, stalled })
+        let since = Timestamp::now() - STALLED_AFTER;
+        let (waiting, unchanged) = self.0.store.count_unattended(since).await?;
+        // An inbound task's row has the time of its status, and chunks may have come since.
+        let turns = TaskFilter {
+            states: vec![State::Working],
+            direction: Some(Direction::Inbound.as_str()),
+            updated_before: Some(since),
+            ..TaskFilter::default()
+        };
+        let turns = self.0.store.tasks::<Summary>(&turns, unchanged as usize).await?;
+        let streaming = turns.iter().filter(|turn| turn.document.updated_at >= since).count();
+        Ok(Attention { waiting, stalled: unchanged - streaming as i64 })
     }
 
     /// How tasks ended over the last `hours` hours.

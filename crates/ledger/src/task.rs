@@ -278,6 +278,12 @@ impl Task {
         self.tracked.apply(change);
     }
 
+    /// The time in the task's row. `ListTasks` goes by the status's, which a chunk does not move.
+    fn listed_at(&self) -> Timestamp {
+        let of_status = self.tracked.task.status.timestamp.filter(|_| self.origin.direction == Direction::Inbound);
+        of_status.unwrap_or(self.updated_at)
+    }
+
     /// The write that stores every entry after version `base`, at which the state was `was`.
     pub(crate) fn write_since(&mut self, base: i64, was: Option<State>) -> TaskWrite {
         let (origin, state) = (&self.origin, self.state());
@@ -295,7 +301,7 @@ impl Task {
             state,
             context_id: key(self.context_id()),
             remote_id: key(self.remote_id().filter(|_| origin.direction == Direction::Outbound)),
-            updated_at: self.updated_at,
+            updated_at: self.listed_at(),
             version: self.version(),
             owner: self.owner,
             body: json::to_text(&self.summary(crate::summary::LISTED_CHARS)),

@@ -14,6 +14,12 @@ impl Timestamp {
         Self(jiff::Timestamp::now().as_millisecond())
     }
 
+    /// The first millisecond that is not before an RFC 3339 time.
+    pub fn not_before(text: &str) -> Result<Self, String> {
+        let instant = parse(text)?;
+        Ok(Self(instant.as_millisecond() + i64::from(instant.subsec_nanosecond() % 1_000_000 > 0)))
+    }
+
     pub fn seconds(self) -> i64 {
         self.0.div_euclid(1000)
     }
@@ -55,10 +61,12 @@ impl FromStr for Timestamp {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let instant: jiff::Timestamp =
-            text.parse().map_err(|_| "not an RFC 3339 time such as 2027-01-02T17:01:56Z".to_owned())?;
-        Ok(Self(instant.as_millisecond()))
+        Ok(Self(parse(text)?.as_millisecond()))
     }
+}
+
+fn parse(text: &str) -> Result<jiff::Timestamp, String> {
+    text.parse().map_err(|_| "not an RFC 3339 time such as 2027-01-02T17:01:56Z".to_owned())
 }
 
 impl Add<Duration> for Timestamp {

@@ -9,7 +9,7 @@ use axum::extract::{FromRequestParts, Request};
 use axum::http::header::{CACHE_CONTROL, FORWARDED, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderName, HeaderValue};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method};
 use axum::response::Response;
 use hyper::body::Incoming;
 use ipnet::IpNet;
@@ -18,6 +18,7 @@ use oacp_protocol::text::excerpt;
 use tokio::sync::Semaphore;
 use tower::ServiceExt;
 
+use super::a2a::cors;
 use super::connection::{Account, Connection};
 use super::error::{ApiError, Result};
 use super::input::header;
@@ -111,8 +112,10 @@ impl Front {
         let (method, uri, request_id, address) =
             (request.method().clone(), request.uri().clone(), visitor.request_id.clone(), visitor.address);
         let surface = SURFACES.into_iter().find(|name| uri.path().split('/').nth(1) == Some(name)).unwrap_or("ui");
+        let is_for_any_page = !self.local && cors::covers(&method, uri.path());
         let mut response = match (self.check(&request), self.room.try_acquire()) {
             (Err(refusal), _) => refusal.at(uri.path()),
+            _ if is_for_any_page && method == Method::OPTIONS => cors::preflight(request.headers()),
             (_, Err(_)) if surface != "healthz" => {
                 ApiError::unavailable("the server is overloaded; try again shortly").at(uri.path())
             }
@@ -134,6 +137,9 @@ impl Front {
         let headers = response.headers_mut();
         headers.insert(REQUEST_ID, request_id);
         headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        if is_for_any_page {
+            cors::allow(headers);
+        }
         if surface == "api" {
             headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
         }

@@ -81,7 +81,7 @@ fn list(params: &Object) -> Result<ListQuery, Fault> {
     if !(1..=100).contains(&page_size) {
         return Err(Fault::invalid("pageSize must be from 1 to 100"));
     }
-    let after = params.text("statusTimestampAfter").map(|time| time.parse()).transpose();
+    let after = params.text("statusTimestampAfter").map(|time| crate::Timestamp::not_before(&time)).transpose();
     Ok(ListQuery {
         context_id: optional_id(params, "contextId")?,
         state: state.transpose()?,
