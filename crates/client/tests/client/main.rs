@@ -10,6 +10,7 @@ mod errors;
 mod fallback;
 mod framing;
 mod hosts;
+mod interfaces;
 mod logins;
 mod masking;
 mod mock;
