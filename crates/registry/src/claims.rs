@@ -31,6 +31,18 @@ pub enum SetBy {
     Source(Arc<Source>),
 }
 
+impl SetBy {
+    /// Whether [`Claims::pick`] would take this one's word before the other's. Sources of one kind are equal.
+    pub(crate) fn outranks(&self, other: &Self) -> bool {
+        let rank = |by: &Self| match by {
+            Self::Source(source) if source.from_file => 2,
+            Self::Hand => 1,
+            Self::Source(_) => 0,
+        };
+        rank(self) > rank(other)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Setting<T> {
     pub value: T,
@@ -73,6 +85,10 @@ impl Claims {
         let mut claims: Vec<Claim> = sources.into_iter().map(|source| Claim::new(source, &card_url)).collect();
         claims.sort_by_key(|claim| Reverse(claim.is_own));
         Self(claims)
+    }
+
+    pub fn only(claim: Claim) -> Self {
+        Self(vec![claim])
     }
 
     pub async fn read(tx: &mut Tx, entry: &Entry) -> oacp_store::Result<Self> {

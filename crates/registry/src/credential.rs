@@ -1,81 +1,156 @@
-//! Credentials at rest, and which of them is tried for an agent's card.
+//! Credentials and headers at rest.
 
-use oacp_client::{Auth, CardError, Clearance, Fetched, Login};
+use std::sync::Arc;
+
+use oacp_client::{Auth, Bound, Clearance, Headers, Login};
 use oacp_protocol::Json;
-use oacp_protocol::card::Document;
-use oacp_store::secrets::{ExposeSecret, Sealed};
+use oacp_store::secrets::{ExposeSecret, Sealed, SecretString};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use url::Url;
+use url::{Origin, Url};
 
-use crate::flags::Registration;
-use crate::{CardUrl, Entry, Error, Registry, Result, SetBy, Source};
+use crate::{Error, Named, Registry, Result, SetBy, Setting, Source};
 
-/// A credential at rest, with the origin that it belongs to.
+/// A credential or a set of headers at rest, with the origin that it belongs to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StoredAuth {
+pub struct StoredSecret {
     pub origin: Url,
-    /// Everything but the secret.
+    /// Everything but the secret; of headers, their names.
     pub summary: Json,
     sealed: Sealed,
 }
 
-/// A card as it was fetched, or nothing if it has not changed.
-pub(crate) struct CardReading {
-    pub fetched: Option<Fetched<Document>>,
-    pub took_a_credential: bool,
+impl StoredSecret {
+    /// For a credential that is a named header, that name.
+    pub(crate) fn own_header(&self) -> Option<String> {
+        Some(self.summary.value().object()?.text("name")?.trim().to_owned())
+    }
+
+    /// For a credential, the header that it is sent in.
+    pub(crate) fn header_name(&self) -> String {
+        self.own_header().unwrap_or_else(|| "Authorization".into())
+    }
+
+    /// For headers, whether this credential is sent in one of them.
+    pub(crate) fn collides_with(&self, auth: &Self) -> bool {
+        let names = self.summary.value().array().unwrap_or_default();
+        names.into_iter().filter_map(|name| name.string()).any(|name| name.eq_ignore_ascii_case(&auth.header_name()))
+    }
+}
+
+/// What goes with an agent's requests, and who said so.
+pub(crate) struct Secrets {
+    pub auth: Option<Setting<StoredSecret>>,
+    pub headers: Option<Setting<StoredSecret>>,
+}
+
+impl Secrets {
+    pub fn of(source: &Source) -> Self {
+        let setting = |value| Setting { value, by: SetBy::Source(Arc::new(source.clone())) };
+        Self { auth: source.auth.clone().map(setting), headers: source.headers.clone().map(setting) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Use {
+    Cards,
+    Calls,
+}
+
+impl Use {
+    /// Where a secret may go. A source's was entered together with the source's endpoint.
+    pub fn origin(self, stored: &Setting<StoredSecret>) -> Origin {
+        match (self, &stored.by) {
+            (Self::Calls, SetBy::Source(source)) => source.call_origin(),
+            _ => stored.value.origin.origin(),
+        }
+    }
+}
+
+/// What can be stored as a secret.
+pub(crate) trait Sealable: DeserializeOwned {
+    /// Ends the purpose that it is encrypted for, so that one kind cannot be opened as the other.
+    const SUFFIX: &str;
+
+    fn summary(&self) -> Result<Json>;
+    fn secret(&self) -> SecretString;
+}
+
+impl Sealable for Auth {
+    const SUFFIX: &str = "";
+
+    fn summary(&self) -> Result<Json> {
+        self.validate().map_err(|why| Error::Invalid(format!("auth: {why}")))?;
+        Ok(self.describe())
+    }
+
+    fn secret(&self) -> SecretString {
+        self.to_secret()
+    }
+}
+
+impl Sealable for Headers {
+    const SUFFIX: &str = " headers";
+
+    fn summary(&self) -> Result<Json> {
+        self.validate(None).map_err(bad_headers)?;
+        Ok(Json::of(&Vec::from_iter(self.names())))
+    }
+
+    fn secret(&self) -> SecretString {
+        self.to_secret()
+    }
+}
+
+pub(crate) fn bad_headers(why: String) -> Error {
+    Error::Invalid(format!("headers: {why}"))
 }
 
 impl Registry {
-    pub(crate) async fn seal(&self, owner: &str, at: &Url, auth: &Auth) -> Result<StoredAuth> {
-        auth.validate().map_err(|why| Error::Invalid(format!("auth: {why}")))?;
-        let origin = at.join("/").map_err(|error| Error::Invalid(error.to_string()))?;
-        let sealed = self.0.store.seal(&format!("{owner} {origin}"), auth.to_secret().expose_secret()).await?;
-        Ok(StoredAuth { origin, summary: auth.describe(), sealed })
-    }
-
-    pub(crate) fn unseal(&self, owner: &str, stored: &StoredAuth) -> Result<Login> {
-        let secret = self.0.store.key().unseal(&format!("{owner} {}", stored.origin), &stored.sealed)?;
-        let auth = serde_json::from_str(secret.expose_secret()).map_err(|_| oacp_store::Error::WrongKey)?;
-        let grant_policy = self.0.settings.calls.policy(Clearance::OPERATOR);
-        Ok(Login { origin: stored.origin.origin(), auth, grant_policy })
-    }
-
-    pub(crate) fn login_of(&self, source: &Source) -> Result<Option<Login>> {
-        source.auth.as_ref().map(|auth| self.unseal(&source.id, auth)).transpose()
-    }
-
-    /// What to fetch an agent's card with: the first, and each of the others when the one before is refused.
-    pub(crate) async fn card_logins(&self, entry: &Entry) -> Result<Vec<Option<Login>>> {
-        let layers = self.layers(entry).await?;
-        let of_source = match layers.source_with_auth() {
-            Some(source) => self.login_of(&source)?,
-            None => None,
+    pub(crate) async fn seal<T: Sealable>(&self, owner: &str, at: &Url, new: Named<T>) -> Result<Named<StoredSecret>> {
+        let plain = match new {
+            Named::Value(plain) => plain,
+            Named::Null => return Ok(Named::Null),
+            Named::Absent => return Ok(Named::Absent),
         };
-        let own = layers.auth().filter(|auth| matches!(auth.by, SetBy::Hand));
-        let own = own.map(|auth| self.unseal(&entry.id, &auth.value)).transpose()?;
-        let origin = CardUrl::parse(&entry.url)?.url().origin();
-        let own = own.filter(|login| login.origin == origin);
-        // An agent that registered itself meant its card to be public, so one refusal must not unlist it for good.
-        let is_private = entry.credentialed && entry.reasons.registration != Registration::Registered;
-        let without_any = (!is_private || of_source.is_none()).then_some(None);
-        Ok(without_any.into_iter().chain([of_source, own].into_iter().flatten().map(Some)).collect())
+        let summary = plain.summary()?;
+        let origin = at.join("/").map_err(|error| Error::Invalid(error.to_string()))?;
+        let sealed = self.0.store.seal(&purpose::<T>(owner, &origin), plain.secret().expose_secret()).await?;
+        Ok(Named::Value(StoredSecret { origin, summary, sealed }))
     }
 
-    pub(crate) async fn read_card_with(
-        &self,
-        logins: Vec<Option<Login>>,
-        url: &Url,
-        clearance: Clearance,
-        etag: Option<&str>,
-    ) -> Result<CardReading, CardError> {
-        let mut refusal = CardError::Status(401);
-        for login in logins {
-            let took_a_credential = login.is_some();
-            match self.0.client.card_if_changed(url, &self.fetch(clearance, login), etag).await {
-                Err(error) if error.wants_login() => refusal = error,
-                outcome => return outcome.map(|fetched| CardReading { fetched, took_a_credential }),
-            }
-        }
-        Err(refusal)
+    fn unseal<T: Sealable>(&self, agent_id: &str, stored: &Setting<StoredSecret>, to: Use) -> Result<Bound<T>> {
+        let owner = match &stored.by {
+            SetBy::Source(source) => &source.id,
+            SetBy::Hand => agent_id,
+        };
+        let text = self.0.store.key().unseal(&purpose::<T>(owner, &stored.value.origin), &stored.value.sealed)?;
+        let secret = serde_json::from_str(text.expose_secret()).map_err(|_| oacp_store::Error::WrongKey)?;
+        Ok(Bound { origin: to.origin(stored), secret })
     }
+
+    fn unseal_auth(&self, agent_id: &str, stored: &Setting<StoredSecret>, to: Use) -> Result<Bound<Auth>> {
+        let mut auth = self.unseal(agent_id, stored, to)?;
+        if let (Auth::Command(placeholder), SetBy::Source(source)) = (&mut auth.secret, &stored.by)
+            && let Some(command) = self.0.token_commands.of(source, &auth.origin)
+        {
+            *placeholder = command;
+        }
+        Ok(auth)
+    }
+
+    pub(crate) fn login(&self, agent_id: &str, secrets: &Secrets, to: Use) -> Result<Option<Login>> {
+        if secrets.auth.is_none() && secrets.headers.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(Login {
+            auth: secrets.auth.as_ref().map(|auth| self.unseal_auth(agent_id, auth, to)).transpose()?,
+            headers: secrets.headers.as_ref().map(|headers| self.unseal(agent_id, headers, to)).transpose()?,
+            grant_policy: self.0.settings.calls.policy(Clearance::OPERATOR),
+        }))
+    }
+}
+
+fn purpose<T: Sealable>(owner: &str, origin: &Url) -> String {
+    format!("{owner} {origin}{}", T::SUFFIX)
 }

@@ -1,3 +1,4 @@
+use oacp_client::Headers;
 use serde::{Deserialize, Deserializer};
 
 /// A member of a request that changes something. Leaving it out keeps what is stored, and null removes that.
@@ -34,6 +35,11 @@ impl<T> Named<T> {
         if let Self::Value(value) = self { Some(value) } else { None }
     }
 
+    /// What would be stored after the change.
+    pub(crate) fn or_stored<'a>(&'a self, stored: Option<&'a T>) -> Option<&'a T> {
+        if self.is_named() { self.value() } else { stored }
+    }
+
     pub(crate) fn apply_to(self, stored: &mut Option<T>) {
         match self {
             Self::Absent => {}
@@ -55,5 +61,11 @@ impl Named<String> {
     /// An emptied field of a form means none.
     pub(crate) fn blank_as_null(self) -> Self {
         if self.value().is_some_and(|text| text.trim().is_empty()) { Self::Null } else { self }
+    }
+}
+
+impl Named<Headers> {
+    pub(crate) fn empty_as_null(self) -> Self {
+        if self.value().is_some_and(Headers::is_empty) { Self::Null } else { self }
     }
 }

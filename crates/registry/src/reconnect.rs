@@ -2,28 +2,31 @@
 
 use std::sync::Arc;
 
-use oacp_client::Auth;
+use oacp_client::{Auth, Headers};
 use oacp_store::Tx;
 use serde::Deserialize;
 use url::Url;
 
 use crate::claims::Claims;
-use crate::connection::{Layers, Overrides, parse_endpoint};
-use crate::credential::StoredAuth;
-use crate::{Error, Experience, Named, Record, Registry, Result, Source, rows};
+use crate::connection::parse_endpoint;
+use crate::credential::{Secrets, StoredSecret};
+use crate::layers::{Layers, Overrides};
+use crate::secret_change::SecretChange;
+use crate::{Error, Experience, Named, Record, Registry, Result, Setting, Source, rows};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct ConnectionChange {
     pub endpoint: Named<String>,
     pub auth: Named<Auth>,
+    pub headers: Named<Headers>,
     pub extensions: Named<Vec<String>>,
 }
 
 /// A change that is ready to be stored.
 struct Checked {
     endpoint: Named<Url>,
-    auth: Named<StoredAuth>,
+    secrets: SecretChange,
     extensions: Named<Vec<String>>,
 }
 
@@ -47,16 +50,18 @@ impl Registry {
             endpoint = Named::Absent;
         }
         endpoint.clone().apply_to(&mut address);
-        let auth = match change.auth {
-            Named::Value(auth) => {
-                let called = self.callee_at(record, address.as_ref()).await?.endpoint;
-                let called = called.map_err(|why| Error::Invalid(why.to_string()))?;
-                Named::Value(self.seal(&record.agent.entry.id, &called.url, &auth).await?)
+        let secrets = match self.callee_at(record, address.as_ref()).await?.endpoint {
+            Ok(called) => self.seal_change(&record.agent.entry.id, &called.url, change.auth, change.headers).await?,
+            // An agent that cannot be called has no origin to bind a secret to, but can still lose one.
+            Err(why) => {
+                let refusal = || Error::Invalid(why.to_string());
+                SecretChange {
+                    auth: change.auth.try_map(|_| Err(refusal()))?,
+                    headers: change.headers.empty_as_null().try_map(|_| Err(refusal()))?,
+                }
             }
-            Named::Null => Named::Null,
-            Named::Absent => Named::Absent,
         };
-        Ok(Checked { endpoint, auth, extensions: change.extensions })
+        Ok(Checked { endpoint, secrets, extensions: change.extensions })
     }
 }
 
@@ -68,28 +73,26 @@ async fn apply(tx: &mut Tx, id: &str, change: Checked) -> Result<()> {
     if let Some(endpoint) = layers.endpoint().filter(|_| change.endpoint.is_named()) {
         endpoint.refuse_if_from_file("endpoint")?;
     }
-    if let Some(auth) = layers.auth().filter(|_| change.auth.is_named()) {
-        auth.refuse_if_from_file("credential")?;
-    }
+    let SecretChange { auth, headers } = allowed(change.secrets, &layers.secrets())?;
 
-    if change.endpoint.is_named() {
-        overrides.declines_endpoint = false;
-    }
-    if change.auth.is_named() {
-        overrides.declines_auth = false;
-    }
+    overrides.declines_endpoint &= !change.endpoint.is_named();
+    overrides.declines_auth &= !auth.is_named();
+    overrides.declines_headers &= !headers.is_named();
     // What is taken away must not come back from a source. The agent's own address forgets it; a catalog still
     // needs it for its other agents.
     for claim in layers.claims.iter().filter(|claim| claim.at_home) {
         let drops_endpoint = change.endpoint.is_null() && claim.source.endpoint.is_some();
-        let drops_auth = change.auth.is_null() && claim.source.auth.is_some();
+        let drops_auth = auth.is_null() && claim.source.auth.is_some();
+        let drops_headers = headers.is_null() && claim.source.headers.is_some();
         if !claim.is_own {
             overrides.declines_endpoint |= drops_endpoint;
             overrides.declines_auth |= drops_auth;
-        } else if drops_endpoint || drops_auth {
+            overrides.declines_headers |= drops_headers;
+        } else if drops_endpoint || drops_auth || drops_headers {
             let mut source = Source::clone(&claim.source);
             source.endpoint.take_if(|_| drops_endpoint);
             source.auth.take_if(|_| drops_auth);
+            source.headers.take_if(|_| drops_headers);
             tx.put(&source).await?;
         }
     }
@@ -97,10 +100,26 @@ async fn apply(tx: &mut Tx, id: &str, change: Checked) -> Result<()> {
         tx.delete::<Experience>(id).await?;
     }
     change.endpoint.apply_to(&mut overrides.endpoint);
-    change.auth.apply_to(&mut overrides.auth);
+    auth.apply_to(&mut overrides.auth);
+    headers.apply_to(&mut overrides.headers);
     if change.extensions.is_named() {
         overrides.extensions = change.extensions.value().cloned().unwrap_or_default();
     }
     tx.put(&overrides).await?;
     Ok(rows::save(tx, &mut entry).await?)
+}
+
+/// The change as it applies to the secrets in force, unless it touches one that the file sets.
+fn allowed(change: SecretChange, in_force: &Secrets) -> Result<SecretChange> {
+    fn value(setting: &Option<Setting<StoredSecret>>) -> Option<&StoredSecret> {
+        setting.as_ref().map(|setting| &setting.value)
+    }
+    if let Some(headers) = in_force.headers.as_ref().filter(|_| change.headers.is_named()) {
+        headers.refuse_if_from_file("list of headers")?;
+    }
+    let change = change.against(value(&in_force.auth), value(&in_force.headers))?;
+    if let Some(auth) = in_force.auth.as_ref().filter(|_| change.auth.is_named()) {
+        auth.refuse_if_from_file("credential")?;
+    }
+    Ok(change)
 }

@@ -38,6 +38,11 @@ impl Mask {
         self
     }
 
+    /// Adds the secrets of another mask.
+    pub(crate) fn and(self, other: &Self) -> Self {
+        other.secrets().fold(self, Self::with)
+    }
+
     /// Adds the secrets of a header or a variable. It has none unless its name or its form says so.
     pub fn with_named(self, name: &str, value: &str) -> Self {
         let value = value.trim();

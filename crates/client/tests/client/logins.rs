@@ -61,7 +61,7 @@ fn a_secret_shows_only_in_the_form_that_is_encrypted() {
     ];
     for fields in kinds {
         let mut auth = auth(fields.clone());
-        assert_eq!((auth.validate(), auth.secret_mut().expose_secret()), (Ok(()), "hunter2"));
+        assert_eq!((auth.validate(), auth.secret_mut().unwrap().expose_secret()), (Ok(()), "hunter2"));
         assert!(!format!("{auth:?} {}", auth.describe().get()).contains("hunter2"));
         assert_eq!(serde_json::from_str::<Value>(auth.to_secret().expose_secret()).unwrap(), fields);
     }

@@ -13,4 +13,5 @@ mod masking;
 mod mock;
 mod oauth;
 mod streams;
+mod token_commands;
 mod traces;

@@ -155,11 +155,7 @@ impl Mock {
     }
 
     pub fn login(&self, auth: Value) -> Login {
-        Login {
-            origin: self.url.origin(),
-            auth: serde_json::from_value(auth).unwrap(),
-            grant_policy: Policy::relaxed(),
-        }
+        Login::new(self.url.origin(), serde_json::from_value(auth).unwrap(), Policy::relaxed())
     }
 }
 

@@ -1,10 +1,10 @@
 use futures_util::future::join_all;
-use oacp_client::{CallError, Login};
+use oacp_client::{CallError, Fetch, Login};
 use oacp_egress::Policy;
 use oacp_protocol::Style;
 use serde_json::{Value, json};
 
-use crate::mock::{Caller, Mock, client, done, html, plain};
+use crate::mock::{Caller, Mock, card, client, done, html, plain};
 
 /// Grants the tokens `token-0`, `token-1` and so on.
 async fn issuer(expires_in: Value) -> Mock {
@@ -94,4 +94,41 @@ async fn the_secret_and_both_tokens_are_masked_after_a_renewal() {
     let agent = Mock::script([html().status(401), plain("token-0 token-1 hunter2").status(403)]).await;
     let error = caller(&agent, &issuer(json!(3600)).await).send().await.unwrap_err();
     assert!(error.to_string().contains("******** ******** ********"), "{error}");
+}
+
+#[tokio::test]
+async fn a_refused_basic_header_moves_the_secret_to_the_form_from_then_on() {
+    let refusals =
+        [plain(json!({"error": "invalid_client"})), html().status(401), plain(json!({"detail": []})).status(422)];
+    for refusal in refusals {
+        let agent = Mock::script([done()]).await;
+        let issuer = Mock::script([refusal, plain(json!({"access_token": "token-0", "expires_in": 0}))]).await;
+        let auth = json!({"type": "oauth2", "tokenUrl": issuer.url, "clientId": "id", "clientSecret": "a&b",
+            "audience": "tides", "resource": "api://tides"});
+        let mut caller = agent.caller(Style::V1).with_login(agent.login(auth));
+        assert!(caller.send().await.is_ok() && caller.send().await.is_ok());
+        let grant = "grant_type=client_credentials&audience=tides&resource=api%3A%2F%2Ftides";
+        let with_secret = format!("{grant}&client_id=id&client_secret=a%26b");
+        assert_eq!(issuer.each(|asked| asked.body.clone()), [grant, &with_secret, &with_secret]);
+        assert_eq!(issuer.each(|asked| asked.header("authorization").is_empty()), [false, true, true]);
+    }
+}
+
+#[tokio::test]
+async fn a_failure_that_is_not_about_the_client_is_not_tried_the_other_way() {
+    let agent = Mock::script([done()]).await;
+    for failure in [plain(json!({"error": "invalid_scope"})).status(400), html().status(429), html().status(503)] {
+        let issuer = Mock::script([failure]).await;
+        caller(&agent, &issuer).send().await.unwrap_err();
+        assert_eq!(issuer.asked().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_card_that_refuses_the_token_gets_a_fresh_one() {
+    let agent = Mock::script([html().status(401), plain(card("/"))]).await;
+    let issuer = issuer(json!(3600)).await;
+    let fetch = Fetch { login: Some(login(&agent, &issuer, "x")), ..Fetch::new(Policy::relaxed()) };
+    client().card(&agent.url, &fetch).await.unwrap();
+    assert_eq!(tokens(&agent), ["0", "1"]);
 }

@@ -78,7 +78,7 @@ impl Action {
     pub async fn run(self, panel: &Panel) -> Result {
         match self {
             Self::Add { address, settings } => {
-                let source = settings.with_connection(settings.flags()).field("url", &address);
+                let source = settings.with_connection(settings.flags())?.field("url", &address);
                 let spinner = Spinner::new("Reading cards");
                 let reply = panel.post(&["sources"], source).await?;
                 drop(spinner);
@@ -123,20 +123,21 @@ impl Action {
 async fn get(panel: &Panel, id: &str) -> Result {
     let reply = panel.get(&["agents", id], &[]).await?;
     panel.show(&reply, || show_detail(&reply.fields()))?;
-    mention_idle_credential(&reply.fields());
+    mention_if_idle(&reply.fields(), "authOrigin", "credential");
+    mention_if_idle(&reply.fields(), "headersOrigin", "list of headers");
     Ok(())
 }
 
-/// A credential goes only to the origin that it was given for, which the endpoint may have left.
-fn mention_idle_credential(detail: &Object) {
-    let given_for = detail.object("connection").and_then(|connection| connection.text("authOrigin"));
+/// A secret goes only to the origin that it was given for, which the endpoint may have left.
+fn mention_if_idle(detail: &Object, origin_member: &str, what: &str) {
+    let given_for = detail.object("connection").and_then(|connection| connection.text(origin_member));
     let endpoint = detail.object("endpoint").and_then(|endpoint| Url::parse(&text(&endpoint, "url")).ok());
     if let Some(given_for) = given_for
         && let Some(called) = endpoint.map(|url| url.origin().ascii_serialization())
         && called != given_for
     {
         terminal::note(&format!(
-            "The stored credential is for {given_for}, and no longer applies: calls to {called} go without it. \
+            "The stored {what} is for {given_for}, and no longer applies: calls to {called} go without it. \
              Give one with --token or --header."
         ));
     }
@@ -149,7 +150,7 @@ async fn set(panel: &Panel, id: &str, settings: Settings, extensions: Vec<String
     }
     if settings.names_connection() || !extensions.is_empty() {
         let uris = (!extensions.is_empty()).then(|| Vec::from_iter(extensions.iter().filter(|uri| !uri.is_empty())));
-        let connection = settings.with_connection(object()).some("extensions", uris);
+        let connection = settings.with_connection(object())?.some("extensions", uris);
         panel.write(Method::PUT, &["agents", id, "connection"], connection).await?;
     }
     if settings.names_flags() {
@@ -200,6 +201,9 @@ fn show_detail(detail: &Object) -> Result {
         .object("auth")
         .map(|auth| format!("{}, for {}", text(&auth, "type"), text(&connection, "authOrigin")))
         .map(|credential| credential + &set_by(&connection, "authSetBy"));
+    let headers = connection.text("headersOrigin").map(|origin| {
+        format!("{}, for {origin}{}", connection.texts("headers").join(", "), set_by(&connection, "headersSetBy"))
+    });
     let facts = [
         ("Name", agent.text("name")),
         ("Id", agent.text("id")),
@@ -207,6 +211,7 @@ fn show_detail(detail: &Object) -> Result {
         ("Card", agent.text("url")),
         ("Endpoint", endpoint.or_else(|| detail.text("endpointError"))),
         ("Credential", credential),
+        ("Headers", headers),
         ("Extensions", Some(connection.texts("extensions").join(", "))),
         ("Status", Some(format!("{}, last ok {}", text(&agent, "status"), ago(&text(&agent, "lastOkAt"))))),
         ("Probe error", agent.text("lastError")),

@@ -1,7 +1,9 @@
 //! The flags that set up an agent or a source. Only those that are given are sent.
 
+use oacp_client::Auth;
+use oacp_protocol::Json;
 use oacp_protocol::json::{Builder, object};
-use oacp_store::secrets::ExposeSecret;
+use oacp_store::secrets::{ExposeSecret, SecretString};
 
 use super::Result;
 use super::address::typed_url;
@@ -20,9 +22,12 @@ pub struct Settings {
     endpoint: Option<String>,
     #[command(flatten)]
     credential: CredentialFlags,
-    /// Remove the stored credential
+    /// Remove the stored credential, and the stored headers unless --header gives new ones
     #[arg(long)]
     no_auth: bool,
+    /// Remove only the stored headers
+    #[arg(long, conflicts_with = "header")]
+    no_headers: bool,
 }
 
 fn url_or_nothing(text: &str) -> Result<String, String> {
@@ -35,18 +40,28 @@ impl Settings {
     }
 
     pub fn names_connection(&self) -> bool {
-        self.endpoint.is_some() || self.no_auth || self.credential.auth().is_some()
+        self.endpoint.is_some() || self.no_auth || self.no_headers || self.credential.are_given()
     }
 
     pub fn flags(&self) -> Builder {
         object().some("listed", self.listed).some("managed", self.managed)
     }
 
-    pub fn with_connection(&self, body: Builder) -> Builder {
+    pub fn with_connection(&self, body: Builder) -> Result<Builder> {
+        let given = self.credential.parse()?;
         let body = body.some("endpoint", self.endpoint.as_ref());
-        if self.no_auth {
-            return body.field("auth", &());
-        }
-        body.some("auth", self.credential.auth().map(|auth| object().members(auth.to_secret().expose_secret()).build()))
+        let body = match given.auth {
+            // The token may come from the environment, and then the flag is what is meant.
+            None | Some(Auth::Bearer { .. }) if self.no_auth => body.field("auth", &()),
+            auth => body.some("auth", auth.map(|auth| exposed(&auth.to_secret()))),
+        };
+        Ok(match given.headers {
+            None if self.no_auth || self.no_headers => body.field("headers", &()),
+            headers => body.some("headers", headers.map(|headers| exposed(&headers.to_secret()))),
+        })
     }
+}
+
+fn exposed(secret: &SecretString) -> Json {
+    object().members(secret.expose_secret()).build()
 }

@@ -61,7 +61,7 @@ impl Action {
                 if address.is_none() && !settings.names_flags() && !settings.names_connection() {
                     return Err(Exit::Usage.because("there is nothing to set; see `oacp source set --help`"));
                 }
-                let change = settings.with_connection(settings.flags()).some("url", address);
+                let change = settings.with_connection(settings.flags())?.some("url", address);
                 let spinner = Spinner::new("Reading cards");
                 let reply = panel.write(Method::PATCH, &["sources", &id], change).await?;
                 drop(spinner);

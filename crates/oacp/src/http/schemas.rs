@@ -1,5 +1,7 @@
 //! For the OpenAPI document alone: bodies that are built as text, or whose types live in crates that know no HTTP.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -22,7 +24,16 @@ objects! {
     Flags { managed: Option<bool>, listed: Option<bool> }
 
     #[serde(deny_unknown_fields)]
-    NewSource { url: String, listed: Option<bool>, managed: Option<bool>, endpoint: Option<String>, auth: Option<Auth> }
+    NewSource {
+        url: String,
+        listed: Option<bool>,
+        managed: Option<bool>,
+        endpoint: Option<String>,
+        auth: Option<Auth>,
+        /// Sent beside `auth`, and never read back. They replace all that are stored.
+        #[schema(write_only)]
+        headers: Option<BTreeMap<String, String>>,
+    }
 
     /// A member that is left out keeps what is stored; null removes it.
     #[serde(deny_unknown_fields)]
@@ -32,11 +43,21 @@ objects! {
         managed: Option<bool>,
         endpoint: Option<String>,
         auth: Option<Auth>,
+        /// Sent beside `auth`, and never read back. They replace all that are stored.
+        #[schema(write_only)]
+        headers: Option<BTreeMap<String, String>>,
     }
 
     /// A member that is left out keeps what is stored; null removes it.
     #[serde(deny_unknown_fields)]
-    ConnectionChange { endpoint: Option<String>, extensions: Option<Vec<String>>, auth: Option<Auth> }
+    ConnectionChange {
+        endpoint: Option<String>,
+        extensions: Option<Vec<String>>,
+        auth: Option<Auth>,
+        /// Sent beside `auth`, and never read back. They replace all that are stored.
+        #[schema(write_only)]
+        headers: Option<BTreeMap<String, String>>,
+    }
 
     AgentWithCard {
         #[serde(flatten)]
@@ -111,6 +132,8 @@ pub enum Auth {
         client_secret: String,
         #[serde(default)]
         scopes: Vec<String>,
+        audience: Option<String>,
+        resource: Option<String>,
     },
 }
 

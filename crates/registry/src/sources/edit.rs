@@ -1,6 +1,6 @@
 //! Adding, editing and removing a source. Only what a request names is changed.
 
-use oacp_client::{Auth, Listing};
+use oacp_client::{Auth, Headers, Listing};
 use oacp_protocol::Timestamp;
 use oacp_store::Tx;
 use serde::Deserialize;
@@ -9,8 +9,9 @@ use url::Url;
 use super::members::Keep;
 use super::read::Depth;
 use super::{Reading, Source};
-use crate::connection::{Overrides, parse_endpoint};
-use crate::credential::StoredAuth;
+use crate::connection::parse_endpoint;
+use crate::layers::Overrides;
+use crate::secret_change::SecretChange;
 use crate::{CardUrl, Entry, Error, Named, Registry, Result, rows};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -21,6 +22,7 @@ pub struct SourceChange {
     pub managed: Named<bool>,
     pub endpoint: Named<String>,
     pub auth: Named<Auth>,
+    pub headers: Named<Headers>,
 }
 
 /// A change that is ready to be stored.
@@ -30,7 +32,7 @@ pub(super) struct Checked {
     listed: Named<bool>,
     managed: Named<bool>,
     endpoint: Named<Url>,
-    auth: Named<StoredAuth>,
+    secrets: SecretChange,
 }
 
 impl Checked {
@@ -39,18 +41,26 @@ impl Checked {
         self.listed.apply_to(&mut source.listed);
         self.managed.apply_to(&mut source.managed);
         self.endpoint.apply_to(&mut source.endpoint);
-        self.auth.apply_to(&mut source.auth);
+        self.secrets.auth.apply_to(&mut source.auth);
+        self.secrets.headers.apply_to(&mut source.headers);
     }
 
-    /// The source as it would be. A stored credential cannot be read back, so no edit may lead it to a new origin.
+    /// The source as it would be. A stored secret cannot be read back, so no edit may lead it to a new origin.
     fn applied(&self, old: &Source) -> Result<Source> {
         let mut new = old.clone();
-        self.clone().apply_to(&mut new);
+        let secrets = self.secrets.clone().against(old.auth.as_ref(), old.headers.as_ref())?;
+        Self { secrets: secrets.clone(), ..self.clone() }.apply_to(&mut new);
         let known = [old.url.origin(), old.call_origin()];
         let moves = new.url.origin() != old.url.origin() || !known.contains(&new.call_origin());
-        if moves && old.auth.is_some() && !self.auth.is_named() {
+        if moves && old.auth.is_some() && !secrets.auth.is_named() {
             return Err(Error::Invalid(
                 "the stored credential was given for another origin; give it again, or remove it with auth: null"
+                    .into(),
+            ));
+        }
+        if moves && old.headers.is_some() && !secrets.headers.is_named() {
+            return Err(Error::Invalid(
+                "the stored headers were given for another origin; give them again, or remove them with headers: null"
                     .into(),
             ));
         }
@@ -66,9 +76,15 @@ impl Checked {
                 overrides.endpoint = None;
                 overrides.declines_endpoint = false;
             }
-            if self.auth.value().is_some() {
+            if let Some(auth) = self.secrets.auth.value() {
                 overrides.auth = None;
                 overrides.declines_auth = false;
+                overrides.headers.take_if(|headers| headers.collides_with(auth));
+            }
+            if let Some(headers) = self.secrets.headers.value() {
+                overrides.headers = None;
+                overrides.declines_headers = false;
+                overrides.auth.take_if(|auth| headers.collides_with(auth));
             }
             tx.put(&overrides).await?;
         }
@@ -112,13 +128,9 @@ impl Registry {
             Some(url) => CardUrl::parse(url.trim())?.url().clone(),
             None => source.url.clone(),
         };
-        let auth = match change.auth {
-            Named::Value(auth) => Named::Value(self.seal(&source.id, &url, &auth).await?),
-            Named::Null => Named::Null,
-            Named::Absent => Named::Absent,
-        };
+        let secrets = self.seal_change(&source.id, &url, change.auth, change.headers).await?;
         let endpoint = change.endpoint.blank_as_null().try_map(|text| parse_endpoint(&text))?;
-        Ok(Checked { url, listed: change.listed, managed: change.managed, endpoint, auth })
+        Ok(Checked { url, listed: change.listed, managed: change.managed, endpoint, secrets })
     }
 
     async fn change_source(&self, old: Source, change: SourceChange, request: Request) -> Result<Reading> {

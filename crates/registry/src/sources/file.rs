@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use oacp_client::Auth;
+use oacp_client::{Auth, Headers};
+use oacp_store::secrets::SecretString;
 use serde::Deserialize;
 
 use super::read::Depth;
 use super::{Source, SourceChange};
 use crate::connection::parse_endpoint;
+use crate::credential::bad_headers;
 use crate::{CardUrl, Error, Registry, Result};
 
 /// One `[[sources]]` table.
@@ -20,6 +22,7 @@ pub struct SourceInput {
     pub managed: Option<bool>,
     pub endpoint: Option<String>,
     pub auth: Option<Auth>,
+    pub headers: Option<Headers>,
 }
 
 impl SourceInput {
@@ -27,7 +30,13 @@ impl SourceInput {
     pub fn validate(&self) -> Result<CardUrl> {
         self.endpoint.as_deref().map(parse_endpoint).transpose()?;
         self.auth.iter().try_for_each(Auth::validate).map_err(|why| Error::Invalid(format!("auth: {why}")))?;
+        self.headers.iter().try_for_each(|headers| headers.validate(self.auth.as_ref())).map_err(bad_headers)?;
         CardUrl::parse(self.url.trim())
+    }
+
+    pub fn secrets_mut(&mut self) -> impl Iterator<Item = &mut SecretString> {
+        let of_headers = self.headers.iter_mut().flat_map(Headers::secrets_mut);
+        self.auth.iter_mut().filter_map(Auth::secret_mut).chain(of_headers)
     }
 }
 
@@ -40,6 +49,7 @@ impl From<SourceInput> for SourceChange {
             managed: input.managed.into(),
             endpoint: input.endpoint.into(),
             auth: input.auth.into(),
+            headers: input.headers.into(),
         }
     }
 }
@@ -53,10 +63,16 @@ pub struct SourceFile<'a> {
 }
 
 impl Registry {
+    /// Takes the file's token commands, and forgets all others. Calls that are taken up at a start need them at once.
+    pub fn set_token_commands(&self, file: SourceFile<'_>) -> Result<()> {
+        self.0.token_commands.set(file.sources)
+    }
+
     /// Stores the file's sources, to be read by [`Self::run_sources`].
     ///
     /// A source goes only when the very file that held it has ceased to. One from another file stays, with its agents.
     pub async fn set_file_sources(&self, file: SourceFile<'_>) -> Result<()> {
+        self.set_token_commands(file)?;
         let mut stored = self.sources().await?;
         let mut wanted = HashSet::new();
         let mut added = Vec::new();

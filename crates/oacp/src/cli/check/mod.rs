@@ -46,13 +46,16 @@ pub struct Check {
     trust: TrustFlags,
     #[command(flatten)]
     format: FormatFlag,
+    #[arg(skip)]
+    login: Option<Login>,
 }
 
 impl Check {
-    pub async fn run(self) -> Result {
+    pub async fn run(mut self) -> Result {
         if self.send.as_ref().is_some_and(|text| text.trim().is_empty()) {
             return Err(Exit::Usage.because("--send needs some text"));
         }
+        self.login = self.credential.parse()?.login_at(self.address.origin(), reach(false));
         let (client, spinner) = (Client::new(self.trust.egress()?), Spinner::new("Checking"));
         let mut report = Report::new(&self.address);
         match self.find(&client).await {
@@ -68,14 +71,9 @@ impl Check {
         if works { Ok(()) } else { Err(Exit::Error.because("")) }
     }
 
-    fn login(&self) -> Option<Login> {
-        let auth = self.credential.auth()?;
-        Some(Login { origin: self.address.origin(), auth, grant_policy: reach(false) })
-    }
-
     /// The one agent at the address. Its `public` says whether its endpoints must be public too.
     async fn find(&self, client: &Client) -> Result<(Found, Document), String> {
-        let fetch = |public| Fetch { login: self.login(), ..Fetch::new(reach(public)) };
+        let fetch = |public| Fetch { login: self.login.clone(), ..Fetch::new(reach(public)) };
         let listing = client.discover(&self.address, &fetch(false), false).await;
         let own_card = |found: &&Found| found.alias.is_none() && found.card_url.origin() == self.address.origin();
         let found = match &listing.agents[..] {
@@ -142,7 +140,7 @@ impl Check {
             client,
             card,
             declared,
-            target: Target { login: self.login(), headers, ..target },
+            target: Target { login: self.login.clone(), headers, ..target },
             patience: self.timeout,
             report,
         }

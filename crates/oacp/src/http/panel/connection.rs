@@ -46,6 +46,11 @@ pub struct Connection {
     auth: Option<Text>,
     auth_origin: Option<String>,
     auth_set_by: Option<SetBy>,
+    /// The names of the headers that go beside it.
+    #[schema(value_type = Option<Vec<String>>)]
+    headers: Option<Text>,
+    headers_origin: Option<String>,
+    headers_set_by: Option<SetBy>,
 }
 
 impl From<oacp_registry::Connection> for Connection {
@@ -57,6 +62,9 @@ impl From<oacp_registry::Connection> for Connection {
             auth_set_by: SetBy::of(&connection.auth),
             auth_origin: connection.auth.as_ref().map(|auth| auth.value.origin.ascii_serialization()),
             auth: connection.auth.map(|auth| auth.value.summary),
+            headers_set_by: SetBy::of(&connection.headers),
+            headers_origin: connection.headers.as_ref().map(|headers| headers.value.origin.ascii_serialization()),
+            headers: connection.headers.map(|headers| headers.value.summary),
         }
     }
 }
@@ -66,7 +74,7 @@ pub struct OneConnection {
     connection: Connection,
 }
 
-/// Change an agent's endpoint, extensions or credential
+/// Change an agent's endpoint, extensions, credential or headers
 #[utoipa::path(put, path = "/agents/{id}/connection", request_body(content = schemas::ConnectionChange, example = json!({"auth": {"type": "bearer", "token": "secret"}})), responses((status = OK, body = OneConnection)))]
 pub async fn set_connection(
     State(app): Shared,

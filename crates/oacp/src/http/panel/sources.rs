@@ -42,6 +42,9 @@ struct Source {
     failures: Vec<Failure>,
     #[schema(value_type = Option<Object>)]
     auth: Option<Text>,
+    /// The names of its headers.
+    #[schema(value_type = Option<Vec<String>>)]
+    headers: Option<Text>,
 }
 
 impl From<oacp_registry::Source> for Source {
@@ -59,6 +62,7 @@ impl From<oacp_registry::Source> for Source {
             failing: source.failing,
             failures: source.failures,
             auth: source.auth.map(|auth| auth.summary),
+            headers: source.headers.map(|headers| headers.summary),
         }
     }
 }

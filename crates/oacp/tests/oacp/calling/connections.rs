@@ -132,13 +132,13 @@ async fn the_command_line_changes_one_setting_and_keeps_the_others() {
     assert!(oacp.agent(&id).await["connection"]["auth"].is_null());
     set(&["--header", &format!("X-Key: {SECRET}")]).await.ok();
     let shown = set(&["--extension", "urn:a", "--listed=false"]).await.ok();
-    assert_has(&shown, &format!("header, for {}", real.at("")));
+    assert_has(&shown, &format!("X-Key, for {}", real.at("")));
     assert_lacks(shown, SECRET);
     assert_eq!(oacp.send(&id, "hi").await["text"], "echo: hi");
     assert_eq!([last_header(&real, "x-key"), last_header(&real, "a2a-extensions")], [SECRET, "urn:a"]);
 
     set(&["--no-auth", "--endpoint", "", "--extension", ""]).await.ok();
-    let connection = json!({"endpoint": null, "auth": null, "extensions": []});
+    let connection = json!({"endpoint": null, "auth": null, "headers": null, "extensions": []});
     oacp.agent(&id).await.assert(json!({"connection": connection, "agent": {"listed": false}}));
     set(&[]).await.exits(2);
 }
