@@ -40,8 +40,7 @@ impl Fleet {
                     self.own.listener.join(&format!("/a2a/{alias}")).map_err(|error| Conflict(error.to_string()))?;
                 (target.policy, target.endpoint.otherwise) = (Policy::relaxed(), None);
                 let auth = Auth::Bearer { token: operator_token(self.store.key()) };
-                target.login =
-                    Some(Login { origin: target.endpoint.url.origin(), auth, grant_policy: Policy::default() });
+                target.login = Some(Login::new(target.endpoint.url.origin(), auth, Policy::default()));
             }
             Access::Peer(name) => {
                 let peer = tools.peer(name).filter(|peer| peer.base_url.origin() == route.endpoint.url.origin());
@@ -68,11 +67,7 @@ impl Fleet {
                 .map_err(|why| unusable(why.to_string()))?;
         }
         let is_anonymous = token.expose_secret().is_empty();
-        Ok((!is_anonymous).then(|| Login {
-            origin: peer.base_url.origin(),
-            auth: Auth::Bearer { token },
-            grant_policy: Policy::default(),
-        }))
+        Ok((!is_anonymous).then(|| Login::new(peer.base_url.origin(), Auth::Bearer { token }, Policy::default())))
     }
 }
 

@@ -9,7 +9,7 @@ use oacp_protocol::{Binding, Code, Event, Method, Quirk, SendRequest};
 use tokio::time::timeout;
 
 use crate::wire::{self, Operation};
-use crate::{Answer, Auth, CallError, Client, Endpoint, Login, Trace};
+use crate::{Answer, CallError, Client, Endpoint, Login, Trace};
 
 /// How long a stream that opened with a refusal may take to show that the refusal was not its only answer.
 const AFTER_REFUSAL: Duration = Duration::from_secs(1);
@@ -129,7 +129,7 @@ impl Client {
         let mut has_other_verb = style.binding == Binding::HttpJson && operation.method() == Method::Subscribe;
         loop {
             let credential = self.credential(login, &request.url, rejected.as_ref()).await?;
-            request.credentials = credential.iter().map(|header| (header.name.clone(), header.value.clone())).collect();
+            request.credentials = credential.as_ref().map(|sent| sent.headers.clone()).unwrap_or_default();
             trace.begin(&request, credential.as_ref().map(|header| header.mask.clone()).unwrap_or_default());
             let sent = self.egress.send(&request, &target.policy).await.map_err(|error| trace.mask().transport(error));
             let response = sent.inspect_err(|error| trace.failed(error))?;
@@ -139,8 +139,7 @@ impl Client {
             }
             let status = response.status().as_u16();
             let body = trace.refused(&response.bytes(ERROR_BODY).await.unwrap_or_default());
-            let renewable =
-                credential.is_some() && login.is_some_and(|login| matches!(login.auth, Auth::Oauth2 { .. }));
+            let renewable = credential.as_ref().is_some_and(|sent| sent.is_renewable());
             if status == 401 && renewable && rejected.is_none() {
                 rejected = credential;
                 continue;

@@ -8,7 +8,7 @@ use oacp_egress::{Error, Method, Policy, Redirects, Request, StatusCode};
 use oacp_protocol::card::{Document, Problems, Validation};
 use url::Url;
 
-use crate::{Client, Login};
+use crate::{Client, Login, Mask};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 
@@ -86,11 +86,7 @@ impl Client {
         request
             .headers
             .extend(etag.and_then(|etag| HeaderValue::try_from(etag).ok()).map(|etag| (IF_NONE_MATCH, etag)));
-        let credential = self.credential(fetch.login.as_ref(), url, None).await;
-        let credential = credential.map_err(|error| CardError::Login(error.to_string()))?;
-        let mask = credential.as_ref().map(|header| header.mask.clone()).unwrap_or_default();
-        request.credentials.extend(credential.map(|header| (header.name, header.value)));
-        let exchange = async {
+        let exchange = |request: Request, mask: Mask| async move {
             let response = self.egress.send(&request, &fetch.policy).await.map_err(|error| mask.transport(error))?;
             if !response.status().is_success() || response.status() == StatusCode::NO_CONTENT {
                 return Err(CardError::Status(response.status().as_u16()));
@@ -100,6 +96,6 @@ impl Client {
             let (etag, public) = (etag.map(str::to_owned), response.public);
             Ok(Fetched { body: response.bytes(fetch.max_bytes).await?, etag, public })
         };
-        tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| Error::Timeout)?
+        self.fetch_with(fetch.login.as_ref(), &request, DEADLINE, exchange).await
     }
 }

@@ -23,11 +23,11 @@ pub use endpoint::{Endpoint, OwnPorts};
 pub use error::CallError;
 pub use frames::{Framing, frames};
 pub use guard::{Clearance, Guard};
-pub use login::{Auth, Login};
+pub use login::{Auth, Bound, Grant, Headers, Login, TokenCommand};
 pub use mask::{Mask, Pieces};
 pub use trace::{Exchange, Trace};
 
-/// Clones share their connections and OAuth tokens.
+/// Clones share their connections and the tokens that they were issued.
 #[derive(Clone)]
 pub struct Client {
     egress: Egress,

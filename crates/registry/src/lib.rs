@@ -5,6 +5,7 @@
 
 mod address;
 mod callee;
+mod card_logins;
 mod cards;
 mod claims;
 mod connection;
@@ -15,6 +16,7 @@ mod flags;
 mod history;
 mod import;
 mod index;
+mod layers;
 mod mirror;
 mod named;
 mod notice;
@@ -24,6 +26,7 @@ mod reconnect;
 mod register;
 mod remove;
 mod rows;
+mod secret_change;
 mod sources;
 mod view;
 
@@ -40,7 +43,7 @@ use tokio::sync::watch;
 pub use address::CardUrl;
 pub use callee::{Callee, Experience};
 pub use claims::{SetBy, Setting};
-pub use connection::{CallSettings, Connection, ShownAuth};
+pub use connection::{CallSettings, Connection, ShownSecret};
 pub use entry::{Entry, Probe};
 pub use error::{Error, Result};
 pub use flags::{ChosenFlags, Flags};
@@ -87,6 +90,7 @@ struct Inner {
     mirrored: watch::Sender<i64>,
     queue: prober::Queue,
     overdue: AtomicUsize,
+    token_commands: sources::TokenCommands,
 }
 
 impl Registry {
@@ -98,6 +102,7 @@ impl Registry {
             index: RwLock::default(),
             cards: cards::Cards::default(),
             overdue: AtomicUsize::new(0),
+            token_commands: sources::TokenCommands::default(),
             store,
             client,
             settings,

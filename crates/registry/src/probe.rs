@@ -5,8 +5,8 @@ use oacp_protocol::Timestamp;
 use oacp_protocol::card::Document;
 use oacp_store::Tx;
 
+use crate::card_logins::CardReading;
 use crate::claims::Claims;
-use crate::credential::CardReading;
 use crate::register::has_room;
 use crate::{Agent, CardUrl, Entry, Error, Registry, Result, history, notice, rows};
 

@@ -4,7 +4,7 @@ use futures_util::future::{BoxFuture, try_join_all};
 use oacp_store::Tx;
 
 use crate::claims::Claims;
-use crate::connection::Overrides;
+use crate::layers::Overrides;
 use crate::{CardVersion, Entry, Error, Experience, Flags, Registry, Result};
 
 /// How many entries are changed side by side, and so in one commit.

@@ -68,6 +68,7 @@ impl App {
         let registry =
             Registry::open(store.clone(), client.clone(), registry_settings(&flags, &exposure, ports.clone()));
         let registry = registry.await.map_err(|error| error.to_string())?;
+        registry.set_token_commands(config.source_file()).map_err(|error| error.to_string())?;
 
         let listener =
             format!("http://{}", reachable(listeners.main)).parse().map_err(|_| "the listener has no URL")?;

@@ -100,7 +100,7 @@ impl Config {
             public_base_url: public_base_url.transpose().map_err(|why| problem("a2a.server.public_base_url", why))?,
             announce_to: each("a2a.server.announce_to", &server.announce_to, |url| base_url(url))?,
             announce_token: announce_token.transpose().map_err(|why| problem("a2a.server.announce_token", why))?,
-            sources: each("sources", &file.sources, source)?,
+            sources: each("sources", &file.sources, |input| source(input, base))?,
             alerts: each("alerts", &file.alerts, |alert| {
                 let url = Url::parse(alert.url.resolve()?.expose_secret()).map_err(|why| format!("bad url: {why}"))?;
                 Ok(AlertTarget::new(&url, alert.events.clone(), alert.format))
@@ -133,9 +133,12 @@ fn dialects(versions: Option<&[String]>) -> Result<Vec<Dialect>, Problem> {
     }
 }
 
-fn source(input: &SourceInput) -> Result<SourceInput, String> {
+fn source(input: &SourceInput, base: &Path) -> Result<SourceInput, String> {
     let mut input = input.clone();
-    if let Some(secret) = input.auth.as_mut().map(|auth| auth.secret_mut()) {
+    if let Some(oacp_client::Auth::Command(command)) = &mut input.auth {
+        command.allow_in(base);
+    }
+    for secret in input.secrets_mut() {
         *secret = oacp_agents::Secret::from(secret.clone()).resolve()?;
     }
     input.validate().map_err(|why| why.to_string())?;

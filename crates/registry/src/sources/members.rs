@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use oacp_client::{Clearance, Found, Login};
+use oacp_client::{Clearance, Found};
 use oacp_store::Tx;
 
 use super::Source;
 use super::read::Depth;
 use crate::claims::Claim;
-use crate::connection::Overrides;
 use crate::{Agent, CardUrl, Entry, Error, Registry, Result, rows};
 
 /// Which agents stay with a source that no longer lists them.
@@ -60,14 +59,6 @@ impl Registry {
             self.refresh(&url.id()).await?;
         }
         Ok(self.find(&url.id()))
-    }
-
-    /// The source's credential, unless the card is elsewhere or the operator declined it for this agent.
-    async fn login_for(&self, claim: &Claim, url: &CardUrl) -> Result<Option<Login>> {
-        let Some(login) = self.login_of(&claim.source)?.filter(|_| claim.at_home) else { return Ok(None) };
-        let overrides = self.0.store.cached::<Overrides>(&url.id()).await?;
-        let is_declined = overrides.is_some_and(|set| set.declines_auth) && !claim.is_own && !claim.source.from_file;
-        Ok(Some(login).filter(|_| !is_declined))
     }
 
     pub(super) async fn drop_source(&self, id: &str) -> Result<()> {

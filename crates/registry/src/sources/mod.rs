@@ -1,5 +1,6 @@
 //! Sources: addresses that the operator added, and whose agents are kept in step. An agent may have several.
 
+mod commands;
 mod edit;
 mod file;
 mod members;
@@ -15,10 +16,11 @@ use oacp_store::Document;
 use serde::{Deserialize, Serialize};
 use url::{Origin, Position, Url};
 
+pub(crate) use commands::TokenCommands;
 pub use edit::SourceChange;
 pub use file::{SourceFile, SourceInput};
 
-use crate::credential::StoredAuth;
+use crate::credential::StoredSecret;
 use crate::{Agent, CardUrl, Error, Registry, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,7 +31,9 @@ pub struct Source {
     pub listed: Option<bool>,
     pub managed: Option<bool>,
     pub endpoint: Option<Url>,
-    pub auth: Option<StoredAuth>,
+    pub auth: Option<StoredSecret>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub headers: Option<StoredSecret>,
     /// Whether the configuration file in force holds it.
     pub from_file: bool,
     /// The file that it came from, also while the server runs without that file.
@@ -73,6 +77,7 @@ impl Source {
             managed: None,
             endpoint: None,
             auth: None,
+            headers: None,
             from_file: false,
             file: None,
             read_at: None,
@@ -96,7 +101,10 @@ impl Source {
     }
 
     pub(crate) fn sets_any(&self) -> bool {
-        self.auth.is_some() || self.endpoint.is_some() || self.listed.or(self.managed).is_some()
+        self.auth.is_some()
+            || self.headers.is_some()
+            || self.endpoint.is_some()
+            || self.listed.or(self.managed).is_some()
     }
 
     /// Where calls to its agents may carry its credential.
