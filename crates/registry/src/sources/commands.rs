@@ -40,3 +40,29 @@ impl TokenCommands {
             .map(|known| known.command.clone())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::CardUrl;
+
+    #[test]
+    fn a_row_cannot_lead_the_token_to_an_origin_that_the_file_does_not_name() {
+        let table = json!({"url": "https://cards.test/a", "endpoint": "https://calls.test/",
+            "auth": {"type": "command", "command": ["login"]}});
+        let mut input: SourceInput = serde_json::from_value(table).unwrap();
+        input.allow_command_in(".".as_ref());
+        let commands = TokenCommands::default();
+        commands.set(&[input]).unwrap();
+        let is_given = |source_url: &str, origin: &str| {
+            let row = Source::new(&CardUrl::parse(source_url).unwrap(), &[]).unwrap();
+            commands.of(&row, &Url::parse(origin).unwrap().origin()).is_some()
+        };
+        assert!(is_given("https://cards.test/a", "https://cards.test"));
+        assert!(is_given("https://cards.test/a", "https://calls.test"));
+        assert!(!is_given("https://cards.test/a", "https://other.test"));
+        assert!(!is_given("https://cards.test/b", "https://cards.test"));
+    }
+}

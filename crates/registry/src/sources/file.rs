@@ -34,6 +34,13 @@ impl SourceInput {
         CardUrl::parse(self.url.trim())
     }
 
+    /// Lets its token command run, if it has one. Only the reader of the settings file may call this.
+    pub fn allow_command_in(&mut self, folder: &Path) {
+        if let Some(Auth::Command(command)) = &mut self.auth {
+            command.allow_in(folder);
+        }
+    }
+
     pub fn secrets_mut(&mut self) -> impl Iterator<Item = &mut SecretString> {
         let of_headers = self.headers.iter_mut().flat_map(Headers::secrets_mut);
         self.auth.iter_mut().filter_map(Auth::secret_mut).chain(of_headers)
