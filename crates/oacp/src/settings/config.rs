@@ -135,9 +135,7 @@ fn dialects(versions: Option<&[String]>) -> Result<Vec<Dialect>, Problem> {
 
 fn source(input: &SourceInput, base: &Path) -> Result<SourceInput, String> {
     let mut input = input.clone();
-    if let Some(oacp_client::Auth::Command(command)) = &mut input.auth {
-        command.allow_in(base);
-    }
+    input.allow_command_in(base);
     for secret in input.secrets_mut() {
         *secret = oacp_agents::Secret::from(secret.clone()).resolve()?;
     }
