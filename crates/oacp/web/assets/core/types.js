@@ -33,11 +33,15 @@
  * @typedef {{ id: string, name: string, description: string, tags: string[], examples?: string[] }} Skill
  * @typedef {{ url: string, protocolBinding: string, protocolVersion: string, tenant: string | null }} Interface
  * @typedef {{ name: string, type: string, header: string | null, tokenUrl: string | null, scopes: string[] }} Scheme
- * @typedef {{ type: string, name?: string, username?: string, tokenUrl?: string, clientId?: string, scopes?: string[] }} Auth
+ * @typedef {{
+ *   type: string, name?: string, username?: string, program?: string,
+ *   tokenUrl?: string, clientId?: string, scopes?: string[], audience?: string, resource?: string,
+ * }} Auth
  * @typedef {{ by: "hand" | "source" | "file", sourceId: string | null, sourceUrl: string | null, file: string | null }} SetBy
  * @typedef {{
  *   endpoint: string | null, endpointSetBy: SetBy | null, extensions: string[],
  *   auth: Auth | null, authOrigin: string | null, authSetBy: SetBy | null,
+ *   headers: string[] | null, headersOrigin: string | null, headersSetBy: SetBy | null,
  * }} Connection
  * @typedef {{ at: string, ms: number, ok: boolean }} Probe
  * @typedef {{
@@ -53,7 +57,7 @@
  * @typedef {{ url: string, reason: string }} Failure
  * @typedef {{
  *   id: string, url: string, fromFile: boolean, file: string | null, readAt: string | null, agentCount: number,
- *   failing: boolean, failures: Failure[], auth: Auth | null, endpoint: string | null,
+ *   failing: boolean, failures: Failure[], auth: Auth | null, headers: string[] | null, endpoint: string | null,
  *   listed: boolean | null, managed: boolean | null,
  * }} Source
  * @typedef {{ source: Source, agents: Agent[], failures: Failure[] }} Reading

@@ -14,15 +14,26 @@ const KINDS = {
   basic: { label: "User name and password", fields: { username: "User name", password: "Password" } },
   oauth2: {
     label: "OAuth 2 client credentials",
-    fields: { tokenUrl: "Token URL", scopes: "Scopes", clientId: "Client id", clientSecret: "Client secret" },
+    fields: {
+      tokenUrl: "Token URL",
+      scopes: "Scopes",
+      audience: "Audience",
+      resource: "Resource",
+      clientId: "Client id",
+      clientSecret: "Client secret",
+    },
   },
 };
+const OPTIONAL = ["scopes", "audience", "resource"];
 
 /** @param {{ type: string }} auth */
 export const isSupported = ({ type }) => Object.hasOwn(KINDS, type);
 
-/** @param {{ type: string }} auth */
-export const authLabel = (auth) => (isSupported(auth) && KINDS[auth.type]?.label) || auth.type;
+/** @param {{ type: string, program?: string }} auth */
+export function authLabel(auth) {
+  if (auth.program) return `Token from the command ${auth.program}`;
+  return (isSupported(auth) && KINDS[auth.type]?.label) || auth.type;
+}
 
 export const authFields = component(() => {
   /** @type {string | undefined} */
@@ -50,7 +61,8 @@ function inputs(type, scheme, stored) {
   /** @type {Record<string, string | string[] | null | undefined>} */
   const known = { name: scheme?.header, tokenUrl: scheme?.tokenUrl, scopes: scheme?.scopes, ...stored };
   return Object.entries(KINDS[type]?.fields ?? {}).map(([name, label], index, all) => {
-    const attrs = { key: name, name: `auth.${name}`, required: name !== "scopes" };
+    const required = !OPTIONAL.includes(name);
+    const attrs = { key: name, name: `auth.${name}`, required, placeholder: required ? null : "Optional" };
     return index < all.length - 1
       ? field(label, { ...attrs, value: [known[name] ?? []].flat().join(" ") })
       : field(
@@ -69,5 +81,6 @@ export function readAuth({ text, words, data }) {
   // A password may begin or end with a space; a pasted token does so only by accident.
   const read = (/** @type {string} */ name) =>
     name === "password" ? data.get("auth.password") : (name === "scopes" ? words : text)(`auth.${name}`);
-  return { type, ...Object.fromEntries(Object.keys(kind.fields).map((name) => [name, read(name)])) };
+  const members = Object.keys(kind.fields).map((name) => [name, read(name)]);
+  return { type, ...Object.fromEntries(members.filter(([name, value]) => value || !OPTIONAL.includes(String(name)))) };
 }

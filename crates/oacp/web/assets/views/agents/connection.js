@@ -7,6 +7,7 @@ import { badge, card, nothing, notice, section } from "../../ui/layout.js";
 import { some } from "../../ui/text.js";
 import { toast } from "../../ui/toasts.js";
 import { authFields, authLabel, isSupported, readAuth } from "./auth.js";
+import { headerFields, readHeaders } from "./headers.js";
 import { setByNote } from "./parts.js";
 
 /** @import { AgentDetail, Connection, Interface, Scheme } from "../../core/types.js" */
@@ -54,6 +55,7 @@ const settings = component(() => {
       "Save",
       save,
       credentials(connection, security, String(saves)),
+      headerList(connection, `headers ${saves}`),
       field(
         "Endpoint override",
         {
@@ -84,6 +86,16 @@ function credentials({ auth, authOrigin, authSetBy }, schemes, key) {
   ];
 }
 
+/** @param {Connection} connection @param {string} key */
+function headerList({ headers, headersOrigin, headersSetBy }, key) {
+  return [
+    headers && headersSetBy?.by === "file"
+      ? field("Headers", { readonly: true, value: headers.join(", ") })
+      : headerFields({ stored: headers }, key),
+    headers && h("p.hint", `The stored headers are sent only to ${headersOrigin}. ${setByNote(headersSetBy)}`),
+  ];
+}
+
 /** What is not sent stays as it is, whoever set it. @param {Values} values @param {Connection} connection */
 function readChanges(values, connection) {
   const endpoint = values.text("endpoint") || null;
@@ -92,5 +104,6 @@ function readChanges(values, connection) {
     endpoint: endpoint === connection.endpoint ? undefined : endpoint,
     extensions: values.words("extensions"),
     auth: auth === null && !connection.auth ? undefined : auth,
+    headers: readHeaders(values, connection.headers),
   };
 }

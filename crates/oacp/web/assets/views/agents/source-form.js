@@ -2,6 +2,7 @@
 
 import { field, labelled, select } from "../../ui/forms.js";
 import { authFields, readAuth } from "./auth.js";
+import { headerFields, readHeaders } from "./headers.js";
 
 /** @import { Source } from "../../core/types.js" */
 /** @import { Values } from "../../ui/forms.js" */
@@ -37,6 +38,7 @@ function flagSelect(name, unset, value) {
 export function optionFields(source) {
   return [
     authFields({ schemes: [], stored: source?.auth ?? null }),
+    headerFields({ stored: source?.headers ?? null }),
     field(
       "Endpoint override",
       { name: "endpoint", type: "url", value: source?.endpoint ?? "" },
@@ -69,5 +71,6 @@ export function readChanges(values, source) {
     listed: ifChanged(flag("listed"), source?.listed),
     managed: ifChanged(flag("managed"), source?.managed),
     auth: auth === null && !source?.auth ? undefined : auth,
+    headers: readHeaders(values, source?.headers),
   };
 }

@@ -32,10 +32,16 @@ export function sourcesView() {
 
 /** @param {Source} source */
 function sourceItem(source) {
-  const { id, url, failing, auth, endpoint, agentCount, readAt, failures } = source;
+  const { id, url, failing, auth, headers, endpoint, agentCount, readAt, failures } = source;
   const about = h(
     "div",
-    h("div.row", h("strong", url), failing && badge("bad", "Failing"), auth && badge("neutral", authLabel(auth))),
+    h(
+      "div.row",
+      h("strong", url),
+      failing && badge("bad", "Failing"),
+      auth && badge("neutral", authLabel(auth)),
+      headers && badge("neutral", plural(headers.length, "header")),
+    ),
     h("p.muted", plural(agentCount, "agent"), " · last read ", time(readAt), endpoint && ` · calls go to ${endpoint}`),
     fileNote(source),
   );
