@@ -9,7 +9,7 @@ use oacp_protocol::card::{Document, Problems, Validation};
 use tokio::time::Instant;
 use url::Url;
 
-use crate::{Client, Found, Login, is_embedded};
+use crate::{Client, Found, Login, Mask, is_embedded};
 
 pub(crate) const USUAL_WAIT: Duration = Duration::from_secs(10);
 
@@ -166,16 +166,11 @@ impl Client {
 
     /// Sends a request that changes nothing, and reads its answer.
     pub(crate) async fn retrieve(&self, request: Request, fetch: &Fetch) -> Result<Fetched<Bytes>, CardError> {
-        let url = &request.url.clone();
         let mut request = request.header(ACCEPT, "application/json");
         request.redirects = fetch.redirects;
-        let credential = self.credential(fetch.login.as_ref(), url, None).await;
-        let credential = credential.map_err(|error| CardError::Login(error.to_string()))?;
-        let mask = credential.as_ref().map(|header| header.mask.clone()).unwrap_or_default();
-        request.credentials.extend(credential.map(|header| (header.name, header.value)));
-        let exchange = async {
+        let exchange = |request: Request, mask: Mask| async move {
             let response = self.egress.send(&request, &fetch.policy).await;
-            let response = response.map_err(|error| fetch.explain(url, mask.transport(error)))?;
+            let response = response.map_err(|error| fetch.explain(&request.url, mask.transport(error)))?;
             if !response.status().is_success() || response.status() == StatusCode::NO_CONTENT {
                 return Err(CardError::Status(response.status().as_u16()));
             }
@@ -184,7 +179,6 @@ impl Client {
             let (etag, public) = (etag.map(str::to_owned), response.public);
             Ok(Fetched { body: response.bytes(fetch.max_bytes).await?, etag, public })
         };
-        let wait = fetch.wait();
-        tokio::time::timeout(wait, exchange).await.map_err(|_| CardError::TimedOut(wait))?
+        self.fetch_with(fetch.login.as_ref(), &request, fetch.wait(), exchange).await
     }
 }

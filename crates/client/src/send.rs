@@ -118,7 +118,7 @@ impl Client {
 
 /// Whether an interface wants a credential, and ours is for another origin.
 fn lacks_credential(target: &Target, error: &CallError) -> bool {
-    let is_withheld = target.login.as_ref().is_some_and(|login| login.origin != target.endpoint.url.origin());
+    let is_withheld = target.login.as_ref().is_some_and(|login| !login.serves(&target.endpoint.url.origin()));
     is_withheld && error.is_refusal() && matches!(error.status(), Some(401 | 403))
 }
 

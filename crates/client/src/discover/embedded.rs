@@ -28,7 +28,7 @@ pub struct Embedded {
 
 impl Embedded {
     pub(super) fn new(text: &str, catalog: &Url, fetch: &Fetch) -> Self {
-        let took_a_credential = fetch.login.as_ref().is_some_and(|login| login.origin == catalog.origin());
+        let took_a_credential = fetch.login.as_ref().is_some_and(|login| login.serves(&catalog.origin()));
         Self { text: text.to_owned(), took_a_credential }
     }
 

@@ -16,4 +16,5 @@ mod masking;
 mod mock;
 mod oauth;
 mod streams;
+mod token_commands;
 mod traces;

@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use oacp_client::{CardError, Clearance, Fetch, Found, Login};
+use oacp_client::{CardError, Clearance, Fetch, Found};
 use oacp_store::Tx;
 
 use super::Source;
 use super::read::{Depth, Occasion};
 use crate::claims::Claim;
-use crate::connection::Overrides;
-use crate::credential::CardReading;
+use crate::card_logins::CardReading;
 use crate::{Agent, CardUrl, Entry, Error, Registry, Result, rows};
 
 /// Which agents stay with a source that no longer lists them.
@@ -87,14 +86,6 @@ impl Registry {
         }
         let reading = self.read_card_with(logins, url.url(), fetch, None).await?;
         Ok(CardReading { took_a_credential: has_login, ..reading })
-    }
-
-    /// The source's credential, unless the card is elsewhere or the operator declined it for this agent.
-    async fn login_for(&self, claim: &Claim, url: &CardUrl) -> Result<Option<Login>> {
-        let Some(login) = self.login_of(&claim.source)?.filter(|_| claim.at_home) else { return Ok(None) };
-        let overrides = self.0.store.cached::<Overrides>(&url.id()).await?;
-        let is_declined = overrides.is_some_and(|set| set.declines_auth) && !claim.is_own && !claim.source.from_file;
-        Ok(Some(login).filter(|_| !is_declined))
     }
 
     pub(super) async fn drop_source(&self, id: &str) -> Result<()> {

@@ -46,13 +46,16 @@ pub struct Check {
     trust: TrustFlags,
     #[command(flatten)]
     format: FormatFlag,
+    #[arg(skip)]
+    login: Option<Login>,
 }
 
 impl Check {
-    pub async fn run(self) -> Result {
+    pub async fn run(mut self) -> Result {
         if self.send.as_ref().is_some_and(|text| text.trim().is_empty()) {
             return Err(Exit::Usage.because("--send needs some text"));
         }
+        self.login = self.credential.parse()?.login_at(self.address.origin(), reach(false));
         let (client, spinner) = (Client::new(self.trust.egress()?), Spinner::new("Checking"));
         let mut report = Report::new(&self.address);
         match self.find(&client, &mut report).await {
@@ -68,14 +71,9 @@ impl Check {
         if works { Ok(()) } else { Err(Exit::Error.because("")) }
     }
 
-    fn login(&self) -> Option<Login> {
-        let auth = self.credential.auth()?;
-        Some(Login { origin: self.address.origin(), auth, grant_policy: reach(false) })
-    }
-
     /// The one agent at the address. Its `public` says whether its endpoints must be public too.
     async fn find(&self, client: &Client, report: &mut Report) -> Result<(Found, Document), String> {
-        let fetch = |public| Fetch { login: self.login(), ..Fetch::new(reach(public)).patient() };
+        let fetch = |public| Fetch { login: self.login.clone(), ..Fetch::new(reach(public)).patient() };
         let listing = client.discover(&self.address, &fetch(false), false).await;
         // Where there is no agent, the first failure is the verdict on the card.
         for failure in listing.failures.iter().skip(usize::from(listing.agents.is_empty())) {
@@ -148,7 +146,7 @@ impl Check {
             client,
             card,
             declared,
-            target: Target { login: self.login(), headers, ..target },
+            target: Target { login: self.login.clone(), headers, ..target },
             patience: self.timeout,
             report,
         }
