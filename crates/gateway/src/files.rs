@@ -1,5 +1,6 @@
 //! Reading the files that people write: the configuration, skills and identities.
 
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -9,8 +10,15 @@ const MAX_BYTES: u64 = 8 << 20;
 
 /// A file's text: UTF-8, or the UTF-16 that Windows tools write. A byte order mark stays, as U+FEFF.
 pub fn read_text(path: &Path) -> Result<String, String> {
-    let (name, mut bytes) = (path.display(), Vec::new());
-    let size = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    let file = File::open(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    read_open_text(file, path)
+}
+
+/// As [`read_text`], where `path` only names the file in an error.
+pub fn read_open_text(file: File, path: &Path) -> Result<String, String> {
+    let name = path.display();
+    let mut bytes = Vec::new();
+    let size = file.take(MAX_BYTES + 1).read_to_end(&mut bytes);
     if size.map_err(|error| format!("cannot read {name}: {error}"))? as u64 > MAX_BYTES {
         return Err(format!("{name} is larger than 8 MiB"));
     }

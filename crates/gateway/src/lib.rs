@@ -32,7 +32,7 @@ pub use alerts::{AlertFormat, AlertSettings, AlertTarget};
 pub use announce::{Announcement, Announcer};
 pub use callers::{Caller, PairError, Paired};
 pub use cards::Served;
-pub use files::{read_text, unseen_cause};
+pub use files::{read_open_text, read_text, unseen_cause};
 pub use identity::{Identity, IdentitySource};
 pub use publication::{Limits, Profile, Publication, Settings};
 pub use runner::{Failure, Modes, Output, Runner, Turn};
