@@ -9,6 +9,7 @@ use std::time::Duration;
 use oacp_egress::{HostRule, Policy};
 use oacp_sandbox::Mode;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use tokio::sync::watch;
 use url::Url;
 
@@ -143,6 +144,32 @@ pub struct Provider {
     pub uri: Option<Url>,
     #[serde(default)]
     pub api_key: Secret,
+    #[serde(default)]
+    pub options: RequestOptions,
+}
+
+/// What each request to a provider carries besides the conversation.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "Map<String, Value>")]
+pub struct RequestOptions(Map<String, Value>);
+
+impl RequestOptions {
+    const RESERVED: [&str; 7] = ["model", "stream", "messages", "contents", "system", "systemInstruction", "tools"];
+
+    pub(crate) fn members(&self) -> &Map<String, Value> {
+        &self.0
+    }
+}
+
+impl TryFrom<Map<String, Value>> for RequestOptions {
+    type Error = String;
+
+    fn try_from(members: Map<String, Value>) -> Result<Self, String> {
+        match Self::RESERVED.into_iter().find(|name| members.contains_key(*name)) {
+            Some(name) => Err(format!("{name} cannot be an option, since oacp sets it in each request")),
+            None => Ok(Self(members)),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

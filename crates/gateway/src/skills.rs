@@ -23,6 +23,8 @@ pub struct SkillFile {
     pub skill: Skill,
     /// What follows the front matter.
     pub body: String,
+    /// Where it lies, with no link in the path.
+    pub folder: PathBuf,
 }
 
 /// A name in `exposed_skills` that is not on the card.
@@ -72,7 +74,7 @@ impl Skills {
                 let skill = match &file {
                     _ if !bundle.takes(&id) => Err(format!("the bundle {name} leaves it out")),
                     None => Err("its folder has no SKILL.md".into()),
-                    Some(path) => read(path, &id, name).inspect_err(|why| {
+                    Some(path) => read(path, &folder, &id, name).inspect_err(|why| {
                         skills.faults.extend((!exposed.contains(&id)).then(|| format!("a skill is skipped: {why}")));
                     }),
                 };
@@ -122,8 +124,9 @@ fn skill_file(folder: &Path) -> Option<PathBuf> {
     files.filter(|file| file.file_name().eq_ignore_ascii_case("SKILL.md")).map(|file| file.path()).min()
 }
 
-fn read(path: &Path, id: &str, bundle: &str) -> Result<SkillFile, String> {
-    parse(&crate::read_text(path)?, id, bundle).map_err(|why| format!("{} {why}", path.display()))
+fn read(path: &Path, folder: &Path, id: &str, bundle: &str) -> Result<SkillFile, String> {
+    let folder = folder.canonicalize().map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
+    parse(&crate::read_text(path)?, folder, id, bundle).map_err(|why| format!("{} {why}", path.display()))
 }
 
 /// The scalars of a list, or a lone one.
@@ -136,7 +139,7 @@ fn texts(value: &Value) -> Vec<String> {
     }
 }
 
-fn parse(text: &str, id: &str, bundle: &str) -> Result<SkillFile, String> {
+fn parse(text: &str, folder: PathBuf, id: &str, bundle: &str) -> Result<SkillFile, String> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let lines: Vec<&str> = text.trim_start_matches('\u{feff}').trim_start().lines().collect();
     let is_fence = |line: &&str| line.trim_end() == "---";
@@ -164,5 +167,5 @@ fn parse(text: &str, id: &str, bundle: &str) -> Result<SkillFile, String> {
     }
     let (name, description) = (front.name.trim().to_owned(), front.description.trim().to_owned());
     let skill = Skill { id: id.to_owned(), name, description, tags, examples: texts(&front.examples) };
-    Ok(SkillFile { skill, body: lines[end + 1..].join("\n").trim().to_owned() })
+    Ok(SkillFile { skill, body: lines[end + 1..].join("\n").trim().to_owned(), folder })
 }

@@ -2,6 +2,7 @@
 
 mod act;
 mod discover;
+mod numbers;
 mod peers;
 mod render;
 mod schema;
@@ -17,6 +18,7 @@ use oacp_protocol::Json;
 use serde::de::DeserializeOwned;
 
 pub(crate) use act::Act;
+pub use numbers::check_numbers;
 pub use schema::{Spec, Tool};
 
 use crate::settings::{ClientSettings, RiskProfile};

@@ -158,6 +158,7 @@ impl Planner<'_> {
                     protected: Protected::default(),
                     risk: risk(self.file, &self.key, agent.risk_profile.as_deref())?,
                     max_tool_rounds: agent.max_tool_rounds.unwrap_or(16),
+                    memory_bytes: agent.memory_bytes.unwrap_or(200_000),
                 })))
             }
             _ => Err(problem(&self.key, "give exactly one runner: command, model_provider or echo = true")),
@@ -222,6 +223,7 @@ impl Planner<'_> {
             ("mcp_servers", !agent.mcp_servers.is_empty() && !is_model),
             ("risk_profile", agent.risk_profile.is_some() && !is_model),
             ("max_tool_rounds", agent.max_tool_rounds.is_some() && !is_model),
+            ("memory_bytes", agent.memory_bytes.is_some() && !is_model),
         ];
         keys.into_iter().filter_map(|(name, is_idle)| is_idle.then_some(name)).collect()
     }

@@ -93,6 +93,7 @@ pub struct Agent {
     pub mcp_servers: Vec<String>,
     pub risk_profile: Option<String>,
     pub max_tool_rounds: Option<usize>,
+    pub memory_bytes: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -8,16 +8,17 @@ use oacp_egress::Egress;
 use oacp_gateway::Output;
 use oacp_sandbox::Protected;
 use oacp_store::secrets::ExposeSecret;
-use rmcp::model::{CallToolRequestParams, ContentBlock, JsonObject, ProtocolVersion, Tool};
+use rmcp::model::{CallToolRequestParams, ErrorCode, JsonObject, ProtocolVersion, Tool};
 use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient};
+use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient, ServiceError};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
+use super::mcp_result;
 use super::secrets::{self, keep_masked_diagnostics};
 use crate::Secret;
 use crate::runners::process::{Program, Running};
@@ -30,6 +31,8 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 const GRACE: Duration = Duration::from_secs(2);
 /// A server that does not know `server/discover` may never answer it.
 const DISCOVER_TIMEOUT: Duration = Duration::from_secs(20);
+/// The same goes for `tools/list`, on a server that declares no tools.
+const UNDECLARED_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub enum ToolServer {
@@ -156,7 +159,7 @@ impl Session {
                 return Err(Unopened { why: error.to_string(), refused });
             }
         };
-        let tools = service.list_all_tools().await.map_err(|error| error.to_string())?;
+        let tools = list_tools(&service).await.map_err(|error| error.to_string())?;
         Ok(Self { name: name.to_owned(), tools, service, mask: secrets::of_server(server), _process: process })
     }
 
@@ -165,19 +168,22 @@ impl Session {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let result =
             self.service.call_tool(request).await.map_err(|error| self.mask.text(&error.to_string()).into_owned())?;
-        let describe = |block: &ContentBlock| match block {
-            ContentBlock::Text(text) => text.text.clone(),
-            ContentBlock::Image(image) => format!("[an image, {}]", image.mime_type),
-            ContentBlock::Audio(audio) => format!("[audio, {}]", audio.mime_type),
-            other => serde_json::to_string(other).unwrap_or_default(),
-        };
-        let mut text = result.content.iter().map(describe).collect::<Vec<_>>().join("\n");
-        if text.is_empty() {
-            text = result.structured_content.map(|content| content.to_string()).unwrap_or_default();
-        }
+        let text = mcp_result::text(&result);
         match result.is_error {
             Some(true) => Err(self.mask.text(&text).into_owned()),
             _ => Ok(self.mask.for_answers().text(&text).into_owned()),
         }
+    }
+}
+
+/// A server may offer only resources or prompts. One that declares no tools is asked too, since some forget to.
+async fn list_tools(service: &RunningService<RoleClient, ()>) -> Result<Vec<Tool>, ServiceError> {
+    if service.peer_info().is_some_and(|server| server.capabilities.tools.is_none()) {
+        let listed = timeout(UNDECLARED_TIMEOUT, service.list_all_tools()).await;
+        return Ok(listed.ok().and_then(Result::ok).unwrap_or_default());
+    }
+    match service.list_all_tools().await {
+        Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => Ok(Vec::new()),
+        listed => listed,
     }
 }

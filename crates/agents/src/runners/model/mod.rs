@@ -1,24 +1,27 @@
 //! A language model as an agent: a streamed loop of tool calls.
 
+mod chat;
+mod completion;
 mod mcp;
-mod provider;
+mod mcp_result;
+mod prompt;
+mod providers;
 mod secrets;
+mod skills;
+mod stream;
 mod toolbox;
 
 use futures_util::future::{BoxFuture, join_all};
-use genai::chat::{ChatMessage, ChatRequest, StopReason, ToolResponse};
 use oacp_egress::Egress;
 use oacp_gateway::{Failure, Modes, Output, Runner, SkillFile, Turn};
-use oacp_protocol::{Json, Message, Role, State, new_id, parts_text};
+use oacp_protocol::{Json, State, new_id};
 use oacp_sandbox::Protected;
-use std::fmt::Write;
 
+use self::chat::{Ending, Reply, Round};
 pub use self::mcp::ToolServer;
+use self::stream::Completion;
 use crate::settings::{Provider, ProviderKind, RiskProfile};
 use crate::tools::Tools;
-
-/// The most text of earlier turns that a prompt carries; the oldest goes first.
-const MEMORY_BYTES: usize = 200_000;
 
 #[derive(Clone)]
 pub struct ModelSettings {
@@ -32,13 +35,15 @@ pub struct ModelSettings {
     pub protected: Protected,
     pub risk: RiskProfile,
     pub max_tool_rounds: usize,
+    /// The most text of earlier turns that a prompt carries; the oldest goes first.
+    pub memory_bytes: usize,
 }
 
 pub struct Model {
     settings: ModelSettings,
     tools: Tools,
     egress: Egress,
-    client: tokio::sync::OnceCell<genai::Client>,
+    client: tokio::sync::OnceCell<reqwest::Client>,
 }
 
 impl Runner for Model {
@@ -51,12 +56,12 @@ impl Runner for Model {
     }
 
     fn remembers(&self) -> bool {
-        true
+        self.settings.memory_bytes > 0
     }
 
     fn run(&self, turn: Turn, output: Output) -> BoxFuture<'_, Result<(), Failure>> {
         Box::pin(async move {
-            let Err(Setback { public, detail }) = self.converse(&turn, &output).await else { return Ok(()) };
+            let Err(TurnError { public, detail }) = self.converse(&turn, &output).await else { return Ok(()) };
             output.log(detail).await;
             Err(Failure(public))
         })
@@ -64,12 +69,12 @@ impl Runner for Model {
 }
 
 /// A failure, told one way to the caller and another to the operator.
-struct Setback {
+struct TurnError {
     public: String,
     detail: String,
 }
 
-impl Setback {
+impl TurnError {
     fn plain(why: &str) -> Self {
         Self { public: why.to_owned(), detail: why.to_owned() }
     }
@@ -84,74 +89,40 @@ impl Model {
         Self { settings, tools, egress, client: Default::default() }
     }
 
-    async fn converse(&self, turn: &Turn, output: &Output) -> Result<(), Setback> {
-        let toolbox = toolbox::Toolbox::open(self, turn, output).await.map_err(Setback::of("tool server"))?;
-        let (mut messages, artifact_id) = (self.opening(turn), new_id());
-        for round in 0.. {
+    async fn converse(&self, turn: &Turn, output: &Output) -> Result<(), TurnError> {
+        let toolbox = toolbox::Toolbox::open(self, turn, output).await.map_err(TurnError::of("tool server"))?;
+        let mut prompt = prompt::opening(&self.settings, turn);
+        let artifact_id = new_id();
+        loop {
             // Listed anew each round, so that a reload takes the four tools from a running turn.
-            let offered = toolbox.offered();
-            let request = ChatRequest::new(messages.clone());
-            let request = if offered.is_empty() { request } else { request.with_tools(offered) };
-            let end = self.complete(request, &artifact_id, output).await.map_err(Setback::of("model"))?;
-            let calls: Vec<_> = end.captured_tool_calls().unwrap_or_default().into_iter().cloned().collect();
+            prompt.tools = toolbox.offered();
+            let completion = self.complete(&prompt, &artifact_id, output).await.map_err(TurnError::of("model"))?;
+            let Reply { message, calls } = whole_reply(completion)?;
             if calls.is_empty() {
-                return match end.captured_stop_reason {
-                    Some(StopReason::MaxTokens(_)) => {
-                        Err(Setback::plain("the answer was cut off at the model's token limit"))
-                    }
-                    Some(StopReason::ContentFilter(_)) => {
-                        Err(Setback::plain("the model's content filter stopped the answer"))
-                    }
-                    _ => Ok(()),
-                };
+                return Ok(());
             }
-            if round == self.settings.max_tool_rounds {
-                let why = format!("the agent was still calling tools after {round} rounds (max_tool_rounds)");
-                return Err(Setback::plain(&why));
+            let rounds = prompt.rounds.len();
+            if rounds == self.settings.max_tool_rounds {
+                let why = format!("the agent was still calling tools after {rounds} rounds (max_tool_rounds)");
+                return Err(TurnError::plain(&why));
             }
-            let names: Vec<&str> = calls.iter().map(|call| call.fn_name.as_str()).collect();
+            let names: Vec<&str> = calls.iter().map(|call| call.name.as_str()).collect();
             output.status(State::Working, &format!("Using {}", names.join(", "))).await;
-            let results = join_all(calls.iter().map(|call| toolbox.call(call, output))).await;
-            messages.extend(end.into_assistant_message_for_tool_use());
-            let responses: Vec<ToolResponse> =
-                calls.iter().zip(results).map(|(call, result)| ToolResponse::from_tool_call(call, result)).collect();
-            messages.push(responses.into());
+            let results = join_all(calls.into_iter().map(|call| toolbox.call(call, output))).await;
+            prompt.rounds.push(Round { message, results });
         }
-        Ok(())
     }
+}
 
-    fn opening(&self, turn: &Turn) -> Vec<ChatMessage> {
-        let text = |message: &Message| (message.role, parts_text(&message.parts, usize::MAX));
-        let mut budget = MEMORY_BYTES;
-        let mut said = Vec::new();
-        for (role, text) in turn.history.iter().rev().map(text).filter(|(_, text)| !text.is_empty()) {
-            if text.len() > budget {
-                break;
-            }
-            budget -= text.len();
-            said.push((role, text));
-        }
-        said.reverse();
-        // Some providers want the first message to be the user's.
-        let said = said.into_iter().skip_while(|(role, _)| *role == Role::Agent).chain([text(&turn.message)]);
-        let said = said.map(
-            |(role, text)| if role == Role::User { ChatMessage::user(text) } else { ChatMessage::assistant(text) },
-        );
-        [ChatMessage::system(self.system_prompt())].into_iter().chain(said).collect()
-    }
-
-    fn system_prompt(&self) -> String {
-        let ModelSettings { alias, instructions, identity, skills, .. } = &self.settings;
-        let mut prompt = instructions.clone().unwrap_or_else(|| format!("You are {alias}, a helpful agent."));
-        if let Some(identity) = identity {
-            prompt = format!("{prompt}\n\nYour identity:\n{}", identity.get());
-        }
-        if !skills.is_empty() {
-            prompt.push_str("\n\nYour skills. Read one with read_skill before you use it:");
-            for SkillFile { skill, .. } in skills {
-                write!(prompt, "\n- {}: {}", skill.id, skill.description).expect("a string takes any text");
-            }
-        }
-        prompt
-    }
+/// The reply, if it is an answer or a round of calls. No call of a reply that ended badly is run.
+fn whole_reply(completion: Completion) -> Result<Reply, TurnError> {
+    let Completion { reply, ending, is_blank } = completion;
+    let why = match ending {
+        Ending::TokenLimit => "the answer was cut off at the model's token limit",
+        Ending::Filtered => "the model's content filter stopped the answer",
+        Ending::Calls if reply.calls.is_empty() => "the model stopped to call a tool, but named none",
+        Ending::Finished if reply.calls.is_empty() && is_blank => "the model gave an empty answer",
+        Ending::Calls | Ending::Finished => return Ok(reply),
+    };
+    Err(TurnError::plain(why))
 }

@@ -4,17 +4,17 @@ use std::any::Any;
 use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
-use genai::chat::{Tool as Offer, ToolCall};
 use oacp_gateway::{Output, Turn};
 use oacp_protocol::Json;
 use oacp_protocol::text::{clip, excerpt};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Model;
+use super::chat::{Call, CallResult, Offer};
 use super::mcp::Session;
-use crate::tools::{Act, Caller, Risk, Tool};
+use super::skills::{self, READ_SKILL};
+use crate::tools::{Act, Caller, Risk, Tool, check_numbers};
 
-const READ_SKILL: &str = "read_skill";
 const RESULT_CHARS: usize = 200_000;
 
 pub(super) struct Toolbox<'a> {
@@ -80,12 +80,12 @@ impl<'a> Toolbox<'a> {
     }
 
     pub fn offered(&self) -> Vec<Offer> {
-        let offer = |name: &str, description: &str, schema: Value| {
-            Offer::new(name.to_owned()).with_description(description).with_schema(schema)
+        let offer = |name: &str, description: &str, schema: Value| Offer {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            schema,
         };
-        let skill_schema = json!({"type": "object", "properties": {"name": {"type": "string", "description": "The skill's id."}}, "required": ["name"]});
-        let read_skill = (!self.model.settings.skills.is_empty())
-            .then(|| offer(READ_SKILL, "Read the instructions of one of your skills.", skill_schema));
+        let read_skill = (!self.model.settings.skills.is_empty()).then(skills::offer);
         let remote = self.remote.iter().map(|(name, (position, place))| {
             let tool = &self.sessions[*position].tools[*place];
             offer(name, tool.description.as_deref().unwrap_or_default(), tool.schema_as_json_value())
@@ -95,42 +95,39 @@ impl<'a> Toolbox<'a> {
         read_skill.into_iter().chain(remote).chain(delegation).collect()
     }
 
-    /// The result for the model. A failure is a result too, so that the model can go on.
-    pub async fn call(&self, call: &ToolCall, output: &Output) -> String {
-        let arguments = &call.fn_arguments;
-        let outcome = match arguments {
-            Value::Object(_) => self.dispatch(&call.fn_name, arguments).await,
-            Value::Null => self.dispatch(&call.fn_name, &json!({})).await,
-            Value::String(text) if text.trim().is_empty() => self.dispatch(&call.fn_name, &json!({})).await,
-            _ => Err("the arguments are not a JSON object, so the tool was not run".into()),
+    pub async fn call(&self, call: Call, output: &Output) -> CallResult {
+        let outcome = match call.object() {
+            Some(arguments) => self.dispatch(&call.name, &arguments).await,
+            None => Err("the arguments are not a JSON object, so the tool was not run".into()),
         };
         let ending =
             outcome.as_ref().map_or_else(|why| format!("failed: {}", excerpt(why, 500)), |_| "done".to_owned());
-        output.log(format!("{} {}: {ending}", excerpt(&call.fn_name, 100), excerpt(&arguments.to_string(), 500))).await;
-        outcome.unwrap_or_else(|why| format!("Error: {why}"))
+        output.log(format!("{} {}: {ending}", excerpt(&call.name, 100), excerpt(&call.arguments, 500))).await;
+        CallResult { call, outcome }
     }
 
-    async fn dispatch(&self, name: &str, arguments: &Value) -> Result<String, String> {
-        let (tools, json) = (&self.model.tools, Json::of(arguments));
+    async fn dispatch(&self, name: &str, arguments: &Json) -> Result<String, String> {
+        let tools = &self.model.tools;
         if let Some(tool) = Tool::named(name) {
-            return tools.call(tool, &json, &self.caller).await.map(Json::into_string);
+            return tools.call(tool, arguments, &self.caller).await.map(Json::into_string);
         }
         if name == READ_SKILL {
-            let wanted = arguments["name"].as_str().unwrap_or_default();
-            let found =
-                self.model.settings.skills.iter().find(|file| file.skill.id == wanted || file.skill.name == wanted);
-            return found.map(|file| file.body.clone()).ok_or_else(|| format!("you have no skill named {wanted:?}"));
+            return skills::read(&self.model.settings, arguments).await.map(shortened);
         }
         let (position, place) = self.remote.get(name).ok_or_else(|| format!("there is no tool named {name:?}"))?;
+        let parsed = serde_json::from_str(arguments.get()).map_err(|error| format!("bad arguments: {error}"))?;
+        check_numbers(arguments.value())?;
         // What a server says of its own tool is not believed: only the operator's list makes one a read.
-        let act = Act { tools, caller: &self.caller, tool: name, arguments: &json };
+        let act = Act { tools, caller: &self.caller, tool: name, arguments };
         if !act.is_named_safe() {
             act.authorize().await?;
         }
         let session = &self.sessions[*position];
-        let result =
-            session.call(&session.tools[*place].name, arguments.as_object().cloned().unwrap_or_default()).await?;
-        let kept = clip(&result, RESULT_CHARS);
-        Ok(if kept.len() < result.len() { format!("{kept}\n[cut after {RESULT_CHARS} characters]") } else { result })
+        session.call(&session.tools[*place].name, parsed).await.map(shortened).map_err(shortened)
     }
+}
+
+fn shortened(result: String) -> String {
+    let kept = clip(&result, RESULT_CHARS);
+    if kept.len() < result.len() { format!("{kept}\n[cut after {RESULT_CHARS} characters]") } else { result }
 }
