@@ -21,6 +21,7 @@ use rmcp::service::RequestContext;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use super::WrittenCall;
 use crate::http::Shared;
 use crate::http::error::Result;
 use crate::http::input::{LARGE, bearer, read_body};
@@ -61,13 +62,14 @@ fn call_name(store: &Store, headers: &HeaderMap, id: &RequestId) -> String {
 #[derive(Clone, Default)]
 struct Silence(CancellationToken);
 
-/// Takes the notices, which the MCP library accepts and drops.
+/// Takes the notices, which the MCP library accepts and drops, and keeps a call as it was written.
 pub(super) async fn take_notices(State(app): Shared, request: Request, next: Next) -> Result<Response> {
     let (mut parts, body) = request.into_parts();
     let body = read_body(body, LARGE).await?;
     let cancelled = cancelled_id(&body).map(|id| call_name(&app.store, &parts.headers, &id));
     let silence = Silence::default();
     parts.extensions.insert(silence.clone());
+    parts.extensions.insert(WrittenCall::read(&body));
     let answering = next.run(Request::from_parts(parts, body.into()));
     let Some(response) = silence.0.run_until_cancelled(answering).await else {
         return Ok([(CONTENT_TYPE, "text/event-stream")].into_response());

@@ -1,15 +1,17 @@
 //! The four tools over MCP's streamable HTTP. It keeps no sessions, so any replica answers any request.
 
+mod arguments;
 mod cancel;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::request::Parts;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{MethodRouter, any_service};
 use oacp_agents::Approval;
 use oacp_agents::tools::{Caller, Tool};
-use oacp_protocol::Json;
+use oacp_protocol::json::object;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, ToolAnnotations,
@@ -20,6 +22,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::sync::watch;
 
+pub use self::arguments::WrittenCall;
 pub use self::cancel::CLIENT_ID;
 use super::input::LARGE;
 use crate::server::App;
@@ -78,7 +81,8 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = Tool::named(&request.name).ok_or_else(|| ErrorData::invalid_params("no such tool", None))?;
-        let arguments = Json::of(&request.arguments.unwrap_or_default());
+        let written = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Option<WrittenCall>>());
+        let arguments = written.cloned().flatten().map_or_else(|| object().build(), |call| call.arguments);
         let (hold, held) = watch::channel(None);
         let app = self.0.clone();
         let caller = Caller {
