@@ -11,6 +11,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::{ClientHandler, ErrorData, Peer, RoleClient, RoleServer, ServerHandler, ServiceError, ServiceExt};
 
 use super::Result;
+use super::mcp_input::Calls;
 use super::panel::PanelFlags;
 use crate::http::mcp::{CLIENT_ID, description, failure};
 
@@ -21,6 +22,8 @@ pub struct Bridge {
     mcp_token: Option<SecretString>,
     #[command(flatten)]
     panel: PanelFlags,
+    #[arg(skip)]
+    calls: Calls,
 }
 
 /// Passes the panel's progress notices on, under the assistant's own token.
@@ -37,8 +40,9 @@ impl ClientHandler for Relay {
 
 impl Bridge {
     pub async fn run(self) -> Result {
+        let input = self.calls.watch_stdin();
         let service = self
-            .serve(rmcp::transport::stdio())
+            .serve((input, tokio::io::stdout()))
             .await
             .map_err(|error| format!("no MCP client spoke on standard input: {error}"))?;
         service.waiting().await.map(drop).map_err(|error| error.to_string().into())
@@ -86,6 +90,9 @@ impl ServerHandler for Bridge {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        if let Err(why) = self.calls.check(&context.id) {
+            return Ok(failure(why));
+        }
         let panel = match self.connect(&context).await {
             Ok(panel) => panel,
             Err(why) => return Ok(failure(why)),

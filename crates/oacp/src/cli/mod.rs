@@ -14,6 +14,7 @@ mod exit;
 mod files;
 mod follow;
 mod mcp;
+mod mcp_input;
 mod panel;
 mod peer;
 mod peer_file;
