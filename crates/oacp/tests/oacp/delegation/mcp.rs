@@ -23,7 +23,11 @@ impl Assistant {
     }
 
     pub fn say(&mut self, message: Value) {
-        writeln!(self.input, "{}", wire::with(message, json!({"jsonrpc": "2.0"}))).unwrap();
+        self.say_line(&wire::with(message, json!({"jsonrpc": "2.0"})).to_string());
+    }
+
+    pub fn say_line(&mut self, line: &str) {
+        writeln!(self.input, "{line}").unwrap();
     }
 
     pub fn send(&mut self, id: u32) {

@@ -90,28 +90,41 @@ async fn tool_rounds_are_bounded() {
 }
 
 #[tokio::test]
-async fn the_other_providers_are_spoken_to_in_their_own_way() {
-    let sse = |events: &[(&str, Value)]| {
-        events.iter().map(|(name, data)| format!("event: {name}\ndata: {data}\n\n")).collect()
-    };
-    let anthropic: String = sse(&[
-        ("content_block_start", json!({"index": 0, "content_block": {"type": "text", "text": ""}})),
-        ("content_block_delta", json!({"index": 0, "delta": {"type": "text_delta", "text": "hello"}})),
-        ("content_block_stop", json!({"index": 0})),
-        ("message_stop", json!({})),
-    ]);
-    let gemini = json!({"candidates": [{"content": {"parts": [{"text": "hello"}]}, "finishReason": "STOP"}]});
-    let ollama = format!("{}\n{}\n", json!({"message": {"content": "hello"}, "done": false}), json!({"done": true}));
-    for (kind, path, body) in [
-        ("anthropic", "/v1/messages", anthropic),
-        ("gemini", "/v1/models/tiny:streamGenerateContent", format!("data: {gemini}\n\n")),
-        ("ollama", "/v1/api/chat", ollama),
-    ] {
-        let model = Mock::empty();
-        model.on(path, move |_| Answer::http(200, "text/event-stream", body.clone()));
-        let oacp = serving(&bot(&model, "").replace("openai", kind)).await;
-        assert_eq!(answer(&Client::new(&oacp, "bot").send("hi").await), "hello", "{kind}");
+async fn memory_holds_the_latest_turns_that_fit() {
+    let model = model(|_| says("ok"));
+    let oacp = serving(&bot(&model, "memory_bytes = 10")).await;
+    let client = Client::new(&oacp, "bot");
+    let context = json!({"contextId": client.send("first").await["contextId"]});
+    client.send_with("second", context.clone()).await;
+    client.send_with("third", context.clone()).await;
+    reload(&oacp, &file(&bot(&model, "memory_bytes = 0"))).await;
+    client.send_with("fourth", context).await;
+    let seen = model.seen(COMPLETIONS);
+    assert_eq!(seen[2].body["messages"].each("content")[1..], ["second", "ok", "third"]);
+    assert_eq!(seen[3].body["messages"].each("content")[1..], ["fourth"]);
+}
+
+#[tokio::test]
+async fn a_skills_files_are_read_and_nothing_beyond_them() {
+    let model = obedient();
+    let setup = Setup::new()
+        .config(&file(&bot(&model, "skill_bundles = ['s']\n[skill_bundles.s]\ndirectory = 's'")))
+        .file("kept/tea/SKILL.md", "---\nname: Tea\ndescription: Brews.\n---\nSee kinds/green.md.")
+        .file("kept/tea/kinds/green.md", "\u{feff}80 degrees")
+        .file("kept/tea/.env", "hush")
+        .file("kept/teapot/note", "hush")
+        .file("s/README", "");
+    let links = [("s/tea", "../kept/tea"), ("s/tea/in", "kinds/green.md"), ("s/tea/out", "../teapot")];
+    for (link, target) in links {
+        std::os::unix::fs::symlink(target, setup.path(link)).unwrap();
     }
+    let outside = setup.path("kept/teapot/note").display().to_string();
+    let oacp = setup.start().await;
+    let paths = ["./kinds/green.md", "in", ".", "../teapot/note", "out/note", "out", ".env", &outside, "none"];
+    let wanted = json!(paths.map(|path| json!(["read_skill", {"name": "tea", "path": path}])));
+    let results = reported(&Client::new(&oacp, "bot").send(&wanted.to_string()).await);
+    assert_eq!(results[..3], ["80 degrees", "80 degrees", "SKILL.md\nin\nkinds/\nout"]);
+    results[3..].iter().for_each(|result| assert_has(result, "has no file"));
 }
 
 #[tokio::test]

@@ -47,9 +47,7 @@ pub fn offered(seen: &Seen) -> Vec<&str> {
 }
 
 pub fn frames(deltas: impl Iterator<Item = Value>, reason: &str) -> Answer {
-    let choices = deltas.map(|delta| json!({"delta": delta})).chain([json!({"delta": {}, "finish_reason": reason})]);
-    let frames: String = choices.map(|choice| format!("data: {}\n\n", json!({"choices": [choice]}))).collect();
-    Answer::http(200, "text/event-stream", frames + "data: [DONE]\n\n")
+    Answer::http(200, "text/event-stream", chunks(&Vec::from_iter(deltas), reason))
 }
 
 pub fn says(text: &str) -> Answer {
@@ -63,4 +61,21 @@ pub fn calls(calls: Vec<(String, Value)>) -> Answer {
         json!({"tool_calls": [{"index": index, "id": format!("c{index}"), "function": {"name": name, "arguments": arguments}}]})
     });
     frames(deltas, "tool_calls")
+}
+
+/// A provider of any type that gives these bodies, one to a request.
+pub fn replying(bodies: Vec<String>) -> Mock {
+    let mock = Mock::empty();
+    mock.on("", move |seen| Answer::http(200, "text/event-stream", bodies[seen.earlier].clone()));
+    mock
+}
+
+pub fn events(events: &[Value]) -> String {
+    events.iter().map(|event| format!("data: {event}\n\n")).collect()
+}
+
+pub fn chunks(deltas: &[Value], reason: &str) -> String {
+    let choices = deltas.iter().map(|delta| json!({"delta": delta}));
+    let choices = choices.chain([json!({"delta": {}, "finish_reason": reason})]);
+    events(&Vec::from_iter(choices.map(|choice| json!({"choices": [choice]})))) + "data: [DONE]\n\n"
 }

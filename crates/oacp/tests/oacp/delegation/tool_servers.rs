@@ -4,12 +4,20 @@ use super::provider::*;
 use super::*;
 
 /// An MCP server over HTTP, whose tools answer with their own names.
-fn tool_server(names: &'static [&str]) -> Mock {
+pub fn tool_server(names: &'static [&str]) -> Mock {
     let server = Mock::empty();
-    server.on("/mcp", move |seen| match seen.method.as_str() {
-        "initialize" => Answer::Result(json!({
-            "protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "t", "version": "1"},
-        })),
+    server.on("/mcp", move |seen| offering(names, seen));
+    server
+}
+
+fn initialized(capabilities: Value) -> Answer {
+    let about = json!({"name": "t", "version": "1"});
+    json!({"protocolVersion": "2025-06-18", "capabilities": capabilities, "serverInfo": about}).into()
+}
+
+fn offering(names: &[&str], seen: &Seen) -> Answer {
+    match seen.method.as_str() {
+        "initialize" => initialized(json!({"tools": {}})),
         "tools/list" => {
             let describe =
                 |name| json!({"name": name, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}});
@@ -17,14 +25,30 @@ fn tool_server(names: &'static [&str]) -> Mock {
         }
         "tools/call" => json!({"content": [{"type": "text", "text": seen.body["params"]["name"]}]}).into(),
         _ => Answer::status(202),
-    });
-    server
+    }
+}
+
+/// The arguments of the calls that a server has got, sorted.
+pub fn ran(server: &Mock) -> Vec<String> {
+    let mut calls =
+        Vec::from_iter(server.seen("tools/call").iter().map(|call| call.body["params"]["arguments"].to_string()));
+    calls.sort();
+    calls
+}
+
+fn tables(model: &Mock, server: &Mock, risk: &str) -> String {
+    let tables =
+        format!("[mcp_servers.files]\nurl = '{}'\ntoken = 'for-files'\n[risk_profiles.r]\n{risk}", server.at("/mcp"));
+    bot(model, "mcp_servers = ['files']\nrisk_profile = 'r'") + &tables
 }
 
 async fn using(model: &Mock, server: &Mock, risk: &str) -> Oacp {
-    let tables =
-        format!("[mcp_servers.files]\nurl = '{}'\ntoken = 'for-files'\n[risk_profiles.r]\n{risk}", server.at("/mcp"));
-    serving(&(bot(model, "mcp_servers = ['files']\nrisk_profile = 'r'") + &tables)).await
+    serving(&tables(model, server, risk)).await
+}
+
+/// A trusted agent whose provider is of this type.
+pub async fn scripted(kind: &str, model: &Mock, server: &Mock) -> Oacp {
+    serving(&tables(model, server, FULL).replace("openai", kind)).await
 }
 
 #[tokio::test]
@@ -129,5 +153,42 @@ async fn a_program_is_sandboxed_unless_its_table_says_otherwise() {
             .await;
         let task = Client::new(&oacp, "bot").send("[]").await;
         assert_has(oacp.task(&task).await.to_string(), found);
+    }
+}
+
+#[tokio::test]
+async fn a_model_gets_a_results_data_once_and_no_base64() {
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let blob = json!({"type": "resource", "resource": {"uri": "file:///a.zip", "blob": "QUFBQQ=="}});
+    let results = [
+        json!({"content": [text("2 rows"), blob], "structuredContent": {"file": "QUFBQQ==", "rows": [1, 2]}}),
+        json!({"content": [text("{\"n\": 1}")], "structuredContent": {"n": 1}}),
+        json!({"content": [text("one")], "structuredContent": {"result": "one"}}),
+    ];
+    let model = obedient();
+    let server = Mock::empty();
+    server.on("/mcp", move |seen| match seen.body["params"]["arguments"]["n"].as_u64() {
+        Some(n) => results[n as usize].clone().into(),
+        None => offering(&["act"], seen),
+    });
+    let oacp = using(&model, &server, FULL).await;
+    let wanted = json!([0, 1, 2].map(|n| json!(["act", {"n": n}])));
+    let first = "2 rows\n[file file:///a.zip, unknown type, 4 bytes]\n{\"file\":\"[binary]\",\"rows\":[1,2]}";
+    assert_eq!(reported(&Client::new(&oacp, "bot").send(&wanted.to_string()).await), [first, "{\"n\": 1}", "one"]);
+}
+
+#[tokio::test]
+async fn a_server_with_no_tools_stops_nothing() {
+    let model = model(|_| says("fine"));
+    let server = Mock::empty();
+    server.on("/mcp", |seen| match (seen.method.as_str(), seen.earlier) {
+        ("initialize", 0) => initialized(json!({"resources": {}})),
+        ("tools/list", 0) => Answer::status(400),
+        ("tools/list", _) => Answer::Error(-32601, "Method not found"),
+        _ => offering(&[], seen),
+    });
+    let oacp = using(&model, &server, FULL).await;
+    for _ in 0..2 {
+        assert_eq!(answer(&Client::new(&oacp, "bot").send("hi").await), "fine");
     }
 }
