@@ -18,7 +18,7 @@ const MAX_ERROR_BYTES: usize = 1 << 20;
 /// How long a stream may stay silent and open once the model has stopped.
 const LINGER: Duration = Duration::from_secs(5);
 /// The statuses, and the codes and types of errors in a stream, that say that the trouble will pass.
-const PASSING: [&str; 12] = [
+const PASSING: [&str; 11] = [
     "408",
     "429",
     "500",
@@ -26,7 +26,6 @@ const PASSING: [&str; 12] = [
     "503",
     "504",
     "529",
-    "overloaded_error",
     "rate_limit_error",
     "rate_limit_exceeded",
     "api_error",
@@ -109,7 +108,11 @@ pub(super) async fn read(
             break;
         }
     }
-    let ending = ending.ok_or_else(|| "the model's stream ended early, with no reason for stopping".to_owned())?;
+    let why = match bytes {
+        0 => "the provider's answer is not a stream of events; check its uri",
+        _ => "the model's stream ended early, with no reason for stopping",
+    };
+    let ending = ending.ok_or_else(|| why.to_owned())?;
     Ok(Completion { reply: reader.finish(), ending, is_blank })
 }
 
@@ -120,10 +123,11 @@ fn event(data: &[u8]) -> Result<Object<'_>, ProviderError> {
     let is_blank = |error: &Value| matches!(error.source(), "\"\"" | "{}" | "false");
     let Some(error) = event.get("error").filter(|error| !is_blank(error)) else { return Ok(event) };
     let members = error.object().unwrap_or_default();
+    let is_overload = error.source().to_ascii_lowercase().contains("overloaded");
     let mut words = ["code", "type"].into_iter().filter_map(|name| members.text(name));
     Err(ProviderError {
         why: format!("the provider reported an error: {}", error.source()),
-        is_passing: words.any(|word| PASSING.contains(&word.as_str())),
+        is_passing: is_overload || words.any(|word| PASSING.contains(&word.as_str())),
         retry_after: None,
     })
 }

@@ -128,6 +128,21 @@ async fn a_skills_files_are_read_and_nothing_beyond_them() {
 }
 
 #[tokio::test]
+async fn the_servers_own_files_are_no_part_of_a_skill() {
+    let model = obedient();
+    let setup = Setup::new()
+        .config(&file(&bot(&model, "skill_bundles = ['s']\n[skill_bundles.s]\ndirectory = 's'")))
+        .file("SKILL.md", "---\nname: Tea\ndescription: Brews.\n---\nBoil water.")
+        .file("s/README", "");
+    std::os::unix::fs::symlink("..", setup.path("s/tea")).unwrap();
+    let oacp = setup.start().await;
+    let wanted = json!(["SKILL.md", "oacp.toml"].map(|path| json!(["read_skill", {"name": "tea", "path": path}])));
+    let results = reported(&Client::new(&oacp, "bot").send(&wanted.to_string()).await);
+    assert_has(&results[0], "Boil water.");
+    assert_has(&results[1], "has no file");
+}
+
+#[tokio::test]
 async fn no_secret_that_a_provider_or_a_tool_server_quotes_is_kept_or_logged() {
     let model =
         model(|_| Answer::http(401, "application/json", r#"{"error": {"message": "bad hush\u002dkey, hush-key"}}"#));

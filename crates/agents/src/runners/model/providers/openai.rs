@@ -57,7 +57,7 @@ struct Message {
 impl Reader for Message {
     fn read(&mut self, event: &Object) -> Piece {
         let choice = first_choice(event, "choices");
-        let delta = choice.object("delta").or_else(|| choice.object("message")).unwrap_or_default();
+        let delta = choice.object("delta").unwrap_or_default();
         for name in ["reasoning_content", "reasoning"] {
             if delta.has(name) {
                 self.reasoning.entry(name).or_default().push_str(&text_of(&delta, name));
