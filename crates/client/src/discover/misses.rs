@@ -61,7 +61,8 @@ impl Walk<'_> {
 
 /// Whether other paths on the same origin would fail the same way.
 pub(super) fn is_dead_end(error: &CardError) -> bool {
-    error.transport().is_some_and(|cause| cause.is_before_delivery() && !matches!(cause, Error::Redirect(_)))
+    let is_unreachable = |cause: &Error| cause.is_before_delivery() && !matches!(cause, Error::Redirect(_));
+    matches!(error, CardError::Login(_)) || error.transport().is_some_and(is_unreachable)
 }
 
 /// Servers that guard or redirect every unknown path are saying that nothing is there, too.
