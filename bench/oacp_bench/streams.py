@@ -54,7 +54,7 @@ async def fan_out(panel: Server, subscribers: int, chunks: int) -> None:
     with timed(f"{chunks:,} chunks to {subscribers:,} subscribers", panel, chunks * subscribers):
         (panel.folder / "go").touch()
         seen = await asyncio.gather(*(reader.readuntil(b"TASK_STATE_COMPLETED") for reader, _ in streams))
-    check(all(events.count(b'"artifactUpdate"') == chunks for events in seen), "each subscriber's events")
+    check(all(events.count(b'"artifactUpdate"') == chunks + 1 for events in seen), "each chunk, and the closing one")
     panel.stop()
 
 

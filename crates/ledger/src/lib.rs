@@ -4,6 +4,7 @@
 //! takeover and an ordinary next step are the same case.
 
 mod broadcast;
+mod closing;
 mod detail;
 mod driver;
 mod error;
@@ -32,6 +33,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use broadcast::Broadcast;
+pub use closing::Audience;
 pub use error::{Error, Result};
 pub use handle::{Handle, detached};
 pub use import::import_task;

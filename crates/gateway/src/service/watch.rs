@@ -2,7 +2,7 @@
 
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
-use oacp_ledger::{Handle, Task};
+use oacp_ledger::{Audience, Handle, Task};
 use oacp_protocol::{Code, Event, Fault, Json, State, Style};
 
 use super::{Call, Refusal};
@@ -34,11 +34,12 @@ impl Call {
         style: Style,
     ) -> BoxStream<'static, Json> {
         let opening = style.event(&Event::Task(task));
+        let audience = Audience::Stream(style.dialect);
         let batches = stream::unfold((handle, Some(version)), move |(handle, after)| async move {
             let after = after?;
             let unseen = |task: &Task| {
                 let until = task.version().min(after + STEP);
-                (until > after).then(|| (task.updates(after, until).collect::<Vec<Event>>(), until))
+                (until > after).then(|| (task.updates(after, until, audience).collect::<Vec<Event>>(), until))
             };
             let (mut events, until) = handle.until(unseen).await.ok()?;
             let last = events.iter().position(|event| event.state().is_some_and(ends));

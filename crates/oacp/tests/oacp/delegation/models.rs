@@ -11,7 +11,7 @@ async fn a_model_streams_and_remembers_its_context() {
     let oacp = serving(&bot(&model, keys)).await;
     let client = Client::new(&oacp, "bot");
     let events = client.call("SendStreamingMessage", wire::send("first")).events().await.rest().await;
-    assert_eq!(events.iter().filter(|event| event["result"]["artifactUpdate"].is_object()).count(), 2);
+    assert_eq!(events.iter().filter(|event| event["result"]["artifactUpdate"].is_object()).count(), 3);
     let context = json!({"contextId": events[0]["result"]["task"]["contextId"]});
     assert_eq!(answer(&client.send_with("second", context).await), "one two");
 

@@ -7,6 +7,7 @@ mod config;
 mod demo;
 mod examples;
 mod jsonl;
+mod last_chunks;
 mod pairing;
 mod runners;
 #[cfg(target_os = "linux")]
