@@ -11,6 +11,7 @@ mod finding;
 pub mod json;
 mod model;
 mod reducer;
+mod reply;
 mod request;
 pub mod rpc;
 mod state;

@@ -78,9 +78,13 @@ impl Courier {
         }
         let task = handle.read().await?;
         let request = task.latest_request().filter(|_| task.mailbox == Mailbox::Sending && handle.holds_lease(&task));
+        let as_data = request.as_ref().and_then(|request| task.tracked.task.reply_as_data(&request.message.parts));
         drop(task);
         self.unsent = false;
-        let Some(request) = request else { return Ok(None) };
+        let Some(mut request) = request else { return Ok(None) };
+        if let Some(part) = as_data {
+            request.message.parts = vec![part];
+        }
 
         let (mut trace, declared) = (Trace::default(), target.endpoint.clone());
         let outcome = self.call(&mut target, &request, &mut trace).await?;

@@ -12,6 +12,7 @@ mod fixtures;
 mod hashing;
 mod reducing;
 mod reducing_properties;
+mod replies;
 mod requests;
 mod round_trips;
 mod values;
