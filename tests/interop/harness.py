@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 TARGET = HERE.parent.parent / "target"
 BINARY = os.environ.get("OACP_BIN", TARGET / "debug/oacp")
 PATIENCE = 90
@@ -46,13 +46,17 @@ def eventually(read, holds=bool):
     return value
 
 
-class Peer:
-    """An agent or a client on one of the SDKs."""
+def spare_port():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return spare.getsockname()[1]
 
-    def __init__(self, folder, sdk, *arguments):
-        interpreter, script = SDKS[sdk]
-        command = [interpreter, HERE / folder / script, *arguments]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
+
+class Program:
+    """A process that is spoken to in lines."""
+
+    def __init__(self, command, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+        self.process = subprocess.Popen(command, **pipes, **options)
         self.lines = queue.Queue()
         threading.Thread(target=self.collect, daemon=True).start()
 
@@ -71,11 +75,19 @@ class Peer:
         self.process.wait()
 
 
+class Peer(Program):
+    """An agent or a client on one of the SDKs."""
+
+    def __init__(self, folder, sdk, *arguments):
+        interpreter, script = SDKS[sdk]
+        super().__init__([interpreter, HERE / folder / script, *arguments])
+        self.sdk = sdk
+
+
 class Oacp:
     def __init__(self, folder, config="", flags=()):
         (folder / "oacp.toml").write_text(config)
-        with socket.create_server(("127.0.0.1", 0)) as spare:
-            port = spare.getsockname()[1]
+        port = spare_port()
         self.folder, self.url, self.flags = folder, f"http://127.0.0.1:{port}", ["--port", str(port), *flags]
         self.env = {"PATH": os.environ["PATH"], "XDG_STATE_HOME": str(folder / "state"), "OACP_URL": self.url}
         self.env["OACP_PANEL_TOKEN"] = PANEL_TOKEN
@@ -91,6 +103,10 @@ class Oacp:
         assert self.process.poll() is None, "oacp exited"
         with suppress(httpx.TransportError):
             return self.http.get("/readyz").is_success
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
 
     def close(self):
         self.process.terminate()
@@ -118,6 +134,17 @@ class Oacp:
 
 
 @contextmanager
+def serving(handler):
+    """Gives the URL of a server with that handler."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
 def listener(answer):
     """Gives the URL of a server that answers each request with the JSON from `answer(url, headers, body)`."""
 
@@ -135,10 +162,5 @@ def listener(answer):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield url
-        finally:
-            server.shutdown()
+    with serving(Handler) as url:
+        yield url

@@ -86,8 +86,7 @@ def test_the_agent_passes_check(oacp, url):
 
 def test_tasks_finish_after_oacp_is_killed(oacp, base, gate):
     tasks = [start_waiting(oacp, oacp.add(f"{base}/{variant}"), gate) for variant in VARIANTS]
-    oacp.process.kill()
-    oacp.process.wait()
+    oacp.kill()
     oacp.start()
     gate.touch()
     for task in tasks:

@@ -55,6 +55,11 @@ def answer(task):
     return state(task), "".join(members(task["artifacts"], "text"))
 
 
+def chunks(client, text):
+    """What a stream says when the agent has heard this text. In 1.0 it ends with the whole."""
+    return ["heard ", text] if client.sdk == "python-0.3" else ["heard ", text, f"heard {text}"]
+
+
 @every_client
 def test_send_and_get(client):
     task = client.send("héllo ✓")
@@ -65,7 +70,7 @@ def test_send_and_get(client):
 def test_stream(client):
     first, *updates = client.events("stream", **sending("hello"))
     assert "task" in first
-    assert (state(updates), members(updates, "text")) == ("completed", ["heard ", "hello"])
+    assert (state(updates), members(updates, "text")) == ("completed", chunks(client, "hello"))
 
 
 @every_client
@@ -89,7 +94,7 @@ def test_subscribe(client, gate):
     assert next(events)["task"]["id"] == task["id"]
     gate.touch()
     updates = list(events)
-    assert (state(updates), members(updates, "text")) == ("completed", ["heard ", f"wait {gate}"])
+    assert (state(updates), members(updates, "text")) == ("completed", chunks(client, f"wait {gate}"))
 
 
 @every_client
