@@ -47,6 +47,8 @@ REASONS = {
     "strands": "Agent execution failed",
     "strands-compliant": "Agent execution failed",
 }
+# agno 2 cannot be asked for a task. Mastra takes a webhook on loopback, but never calls it.
+FAULTS = {"agno-2": ["JSONRPC 0.3 endpoint"], "mastra": ["JSONRPC 0.3 push notifications"]}
 
 
 @pytest.fixture(scope="module")
@@ -144,6 +146,7 @@ def test_oacp_is_killed_in_mid_answer(oacp, framework, agent, gate):
         assert outcome(oacp.reaches(task, "completed")) == answered(framework, FIRST_HALF + SECOND_HALF)
 
 
-def test_the_agent_passes_check(oacp, card):
-    report = json.loads(oacp.cli("check", card, "--send", "add", "--output", "json"))
-    assert report["ok"], report
+def test_check_finds_only_true_faults(oacp, framework, card):
+    faults = FAULTS.get(framework, [])
+    report = json.loads(oacp.cli("check", card, "--send", "add", "--output", "json", succeeds=not faults))
+    assert [check["name"] for check in report["checks"] if check["verdict"] == "fault"] == faults, report

@@ -112,10 +112,10 @@ class Oacp:
         self.process.terminate()
         self.process.wait(PATIENCE)
 
-    def cli(self, *arguments):
+    def cli(self, *arguments, succeeds=True):
         options = {"cwd": self.folder, "env": self.env, "capture_output": True, "text": True, "timeout": PATIENCE}
         done = subprocess.run([BINARY, *arguments], **options)
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
         return done.stdout
 
     def panel(self, path, body=None):
