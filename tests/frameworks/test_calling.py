@@ -14,14 +14,7 @@ FORGETFUL = {"agent-framework", "agent-framework-streaming"}
 # These stream their tokens as an artifact, so oacp holds half an answer when it is killed.
 SHOWS_TEXT_EARLY = {"agent-framework-streaming", "agno-3", "fasta2a", "mastra", "strands-compliant"}
 # These make what the model said before a tool call part of their answer.
-PREAMBLES = {
-    "agent-framework": "Let me see. ",
-    "agent-framework-streaming": "Let me see. \n\n",
-    "agno-2": "Let me see. ",
-    "agno-3": "Let me see. ",
-    "mastra": "Let me see. ",
-    "strands-compliant": "Let me see. ",
-}
+KEEPS_PREAMBLE = {"agent-framework", "agent-framework-streaming", "agno-2", "agno-3", "mastra", "strands-compliant"}
 # The state and a pattern for the text, where a framework does not simply ask. Those that complete cannot ask at all.
 QUESTIONS = {
     "agent-framework": ("completed", ""),
@@ -82,6 +75,13 @@ def answered(framework, text):
     return "completed", (f"{text}\n" if framework == "strands" else text)
 
 
+def transcript(oacp, task):
+    """The texts that the UI shows of the agent, but for tool steps."""
+    blocks = oacp.panel(f"/tasks/{task['id']}/transcript")["blocks"]
+    parts = [part for block in blocks if block["role"] == "agent" for part in block["parts"]]
+    return [part["text"] for part in parts if part["type"] == "text" and not part["step"]]
+
+
 def follow_up(oacp, task, text):
     return oacp.panel(f"/tasks/{task['id']}/messages", {"text": text, "wait": True})["task"]
 
@@ -89,6 +89,8 @@ def follow_up(oacp, task, text):
 def test_an_answer_of_many_tokens(oacp, framework, agent):
     task = oacp.send(agent, "recite")
     assert outcome(task) == answered(framework, POEM)
+    assert transcript(oacp, task) == [task["text"]]
+    assert outcome(oacp.panel(f"/tasks/{task['id']}/refresh", {})["task"]) == outcome(task)
     assert oacp.cli("send", agent, "recite") == f"{POEM}\n"
 
 
@@ -97,7 +99,7 @@ def test_a_tool_call(oacp, framework, agent):
 
 
 def test_words_before_a_tool_call(oacp, framework, agent):
-    expected = PREAMBLES.get(framework, "") + "The sum is 42."
+    expected = "Let me see. The sum is 42." if framework in KEEPS_PREAMBLE else "The sum is 42."
     assert outcome(oacp.send(agent, "add aloud")) == answered(framework, expected)
 
 
@@ -106,8 +108,13 @@ def test_a_question_and_its_reply(oacp, framework, agent):
     state, question = QUESTIONS.get(framework, ("input-required", r"Which colour\?"))
     assert asked["state"] == state
     assert re.fullmatch(question, asked["text"]), asked["text"]
-    expected = "I do not know." if framework in FORGETFUL else "Painted teal."
-    assert outcome(follow_up(oacp, asked, "teal")) == answered(framework, expected)
+    # agno 2 leaves a paused run out of the history.
+    expected = "I do not know." if framework in {*FORGETFUL, "agno-2"} else "Painted teal."
+    done = follow_up(oacp, asked, "teal")
+    assert outcome(done) == answered(framework, expected)
+    *questions, answer = transcript(oacp, done)
+    assert answer == done["text"]
+    assert len(questions) == (state == "input-required"), questions
 
 
 def test_a_second_turn_needs_the_first(oacp, framework, agent):
@@ -143,7 +150,9 @@ def test_oacp_is_killed_in_mid_answer(oacp, framework, agent, gate):
         # It cancels a task whose caller hangs up.
         assert FIRST_HALF.startswith(oacp.reaches(task, "canceled")["text"])
     else:
-        assert outcome(oacp.reaches(task, "completed")) == answered(framework, FIRST_HALF + SECOND_HALF)
+        done = oacp.reaches(task, "completed")
+        assert outcome(done) == answered(framework, FIRST_HALF + SECOND_HALF)
+        assert transcript(oacp, done) == [done["text"]]
 
 
 def test_check_finds_only_true_faults(oacp, framework, card):

@@ -10,6 +10,7 @@ mod fault;
 mod finding;
 pub mod json;
 mod model;
+mod question;
 mod reducer;
 mod reply;
 mod request;

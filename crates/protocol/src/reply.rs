@@ -11,8 +11,7 @@ impl Task {
         let words = reply.as_text()?;
         let question = self.status.message.as_ref().filter(|_| self.status.state == State::InputRequired)?;
         let data = question.parts.iter().find_map(|part| {
-            let Content::Data(data) = &part.content else { return None };
-            let asked = data.value().object()?;
+            let asked = part.data_fields()?;
             for_strands(&asked, words).or_else(|| for_agno(&asked, words))
         })?;
         Some(Content::Data(data).into())

@@ -104,7 +104,7 @@ fn is_phrase(text: &str) -> bool {
     clip(text.trim_start(), 200).contains(' ')
 }
 
-fn is_short(text: &str) -> bool {
+pub(crate) fn is_short(text: &str) -> bool {
     clip(text, TOKEN_CHARS).len() == text.len()
 }
 

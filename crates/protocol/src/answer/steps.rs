@@ -45,7 +45,7 @@ impl Part {
             || fields.exact("tool_results").and_then(|list| list.array()).is_some_and(|list| list.iter().any(is_result))
     }
 
-    fn data_fields(&self) -> Option<Object<'_>> {
+    pub(crate) fn data_fields(&self) -> Option<Object<'_>> {
         if let Content::Data(data) = &self.content { data.value().object() } else { None }
     }
 }

@@ -1,7 +1,10 @@
 //! A whole task in reading order, and what had to be forgiven to get there.
 
-use super::{Passage, message_passages, stock};
+use super::{Passage, message_passages, seams, stock};
 use crate::{Findings, Quirk, Role, State, Tracked};
+
+/// How many of a turn's messages are looked for in its artifacts, since each search reads them all.
+const MOST_SEARCHES: usize = 16;
 
 impl Tracked {
     /// Each request, then the artifacts that it brought, and then what the agent said besides.
@@ -75,9 +78,17 @@ fn drop_copies(said: &mut Vec<Passage>, made: &[Passage]) {
     if said.is_empty() {
         return;
     }
-    let mut shown: std::collections::HashSet<String> = made.iter().map(|passage| passage.text(usize::MAX)).collect();
+    let wholes: Vec<String> = made.iter().map(|passage| passage.text(usize::MAX)).collect();
+    let mut shown: std::collections::HashSet<String> = wholes.iter().cloned().collect();
+    let mut searches = 0..MOST_SEARCHES;
     said.retain(|passage| {
-        let is_plain = passage.parts.iter().all(|part| part.as_text().is_some() && !part.is_step());
-        !is_plain || shown.insert(passage.text(usize::MAX))
+        if !passage.parts.iter().all(|part| part.as_text().is_some() && !part.is_step()) {
+            return true;
+        }
+        let text = passage.text(usize::MAX);
+        // After a cut stream, a read brings the tokens that we missed as messages.
+        let is_tokens = passage.pieces > 1 || seams::is_short(&text);
+        let is_excerpt = is_tokens && searches.next().is_some() && wholes.iter().any(|whole| whole.contains(&text));
+        !is_excerpt && shown.insert(text)
     });
 }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer};
 
 use crate::json::{Object, Value};
+use crate::question::with_adk_questions;
 use crate::text::excerpt;
 use crate::{
     Artifact, ArtifactUpdate, Content, Event, Findings, Json, Message, Part, Quirk, Role, State, Status, StatusUpdate,
@@ -158,7 +159,7 @@ impl Decoder {
             context_id: self.context_id(fields),
             task_id: fields.text("taskId"),
             role: fields.text("role").and_then(|name| role(&name)).unwrap_or(Role::Agent),
-            parts: self.parts(fields.get("parts").or_else(|| fields.get("content"))),
+            parts: with_adk_questions(self.parts(fields.get("parts").or_else(|| fields.get("content")))),
             metadata: fields.json("metadata"),
             extensions: fields.texts("extensions"),
             reference_task_ids: fields.texts("referenceTaskIds"),

@@ -8,6 +8,7 @@ use super::{Change, Tracked, fingerprint};
 use crate::answer::seams::Presumption;
 use crate::answer::{last_words, runs, stock};
 use crate::model::after_last_request;
+use crate::question::langgraph_question;
 use crate::{Artifact, Message, Passage, Quirk, Role, State, Status, Task};
 
 /// LangGraph's name for an artifact that holds a question.
@@ -83,7 +84,11 @@ impl Tracked {
             Some(artifact.artifact_id.as_str()) == question.artifact_id || is_namesake
         };
         let ids: Vec<String> = fresh.iter().filter(is_piece).map(|artifact| artifact.artifact_id.clone()).collect();
-        let parts = super::artifacts::joined(note.iter().chain([question]).flat_map(|passage| passage.parts.clone()));
+        let words = langgraph_question(&question.parts).filter(|_| question.name == Some(INTERRUPT) && note.is_none());
+        let parts = match words {
+            Some(words) => vec![words],
+            None => super::artifacts::joined(note.iter().chain([question]).flat_map(|passage| passage.parts.clone())),
+        };
         let message_id = question.artifact_id.unwrap_or_default().to_owned();
         status.message =
             Some(Message { parts, ..status.message.take().unwrap_or(Message { message_id, ..Message::default() }) });

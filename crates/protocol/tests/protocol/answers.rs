@@ -79,3 +79,44 @@ fn a_short_answer_looks_past_many_files_only_once_the_task_has_settled() {
     assert_eq!([running.answer_text(2000), running.answer_text(usize::MAX)], ["", "late"]);
     assert_eq!(after([parts(), status(State::Completed, None)]).answer_text(2000), "late");
 }
+
+#[test]
+fn a_question_of_adk_is_shown_in_its_own_words_and_once() {
+    let data = json!({"name": "adk_request_input", "args": {"message": "Which colour?"}});
+    let call = json!({"data": data, "metadata": {"adk_type": "function_call"}});
+    let asking = |parts: Value| {
+        let status = json!({"state": "input-required", "message": {"parts": parts}});
+        answer(&after([event(json!({"statusUpdate": {"status": status}}))]))
+    };
+    assert_eq!(asking(json!([call])), "Which colour?");
+    assert_eq!(asking(json!([{"text": "One thing."}, call])), "One thing.\n\nWhich colour?");
+    assert_eq!(asking(json!([{"text": "Which colour?"}, call])), "Which colour?");
+}
+
+#[test]
+fn an_interrupt_of_langgraph_is_shown_as_text_if_it_is_one() {
+    let asking = |value: Value| {
+        let parts = json!([{"data": {"id": "i", "value": value}}]);
+        let artifact = json!({"artifactId": "q", "name": "Interrupt", "parts": parts});
+        answer(&after([event(json!({"artifactUpdate": {"artifact": artifact}})), status(State::InputRequired, None)]))
+    };
+    assert_eq!(asking(json!("Which colour?")), "Which colour?");
+    assert_eq!(asking(json!(["red", "teal"])), r#"{"id":"i","value":["red","teal"]}"#);
+}
+
+#[test]
+fn tokens_that_a_cut_stream_missed_do_not_follow_the_answer_in_the_transcript() {
+    let said = |text: &str| json!({"messageId": text, "role": "ROLE_AGENT", "parts": [{"text": text}]});
+    for (missed, expected) in [
+        (vec!["and", " afte", "r", " it", "."], vec!["Before, and after it."]),
+        (vec![" it"], vec!["Before, and after it."]),
+        (vec!["That", " is", " all", "."], vec!["Before, and after it.", "That is all."]),
+    ] {
+        let history = Value::from_iter(missed.into_iter().map(said));
+        let artifacts = json!([{"artifactId": "a", "parts": [{"text": "Before, and after it."}]}]);
+        let read = json!({"id": "t", "status": {"state": "completed"}, "history": history, "artifacts": artifacts});
+        let tracked = after([event(json!({"task": read}))]);
+        let shown: Vec<String> = tracked.transcript().iter().map(|passage| passage.text(usize::MAX)).collect();
+        assert_eq!(shown, expected);
+    }
+}
