@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 TARGET = HERE.parent.parent / "target"
 BINARY = os.environ.get("OACP_BIN", TARGET / "debug/oacp")
 PATIENCE = 90
@@ -46,13 +46,17 @@ def eventually(read, holds=bool):
     return value
 
 
-class Peer:
-    """An agent or a client on one of the SDKs."""
+def spare_port():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return spare.getsockname()[1]
 
-    def __init__(self, folder, sdk, *arguments):
-        interpreter, script = SDKS[sdk]
-        command = [interpreter, HERE / folder / script, *arguments]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
+
+class Program:
+    """A process that is spoken to in lines."""
+
+    def __init__(self, command, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+        self.process = subprocess.Popen(command, **pipes, **options)
         self.lines = queue.Queue()
         threading.Thread(target=self.collect, daemon=True).start()
 
@@ -71,11 +75,19 @@ class Peer:
         self.process.wait()
 
 
+class Peer(Program):
+    """An agent or a client on one of the SDKs."""
+
+    def __init__(self, folder, sdk, *arguments):
+        interpreter, script = SDKS[sdk]
+        super().__init__([interpreter, HERE / folder / script, *arguments])
+        self.sdk = sdk
+
+
 class Oacp:
     def __init__(self, folder, config="", flags=()):
         (folder / "oacp.toml").write_text(config)
-        with socket.create_server(("127.0.0.1", 0)) as spare:
-            port = spare.getsockname()[1]
+        port = spare_port()
         self.folder, self.url, self.flags = folder, f"http://127.0.0.1:{port}", ["--port", str(port), *flags]
         self.env = {"PATH": os.environ["PATH"], "XDG_STATE_HOME": str(folder / "state"), "OACP_URL": self.url}
         self.env["OACP_PANEL_TOKEN"] = PANEL_TOKEN
@@ -92,14 +104,18 @@ class Oacp:
         with suppress(httpx.TransportError):
             return self.http.get("/readyz").is_success
 
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
     def close(self):
         self.process.terminate()
         self.process.wait(PATIENCE)
 
-    def cli(self, *arguments):
+    def cli(self, *arguments, succeeds=True):
         options = {"cwd": self.folder, "env": self.env, "capture_output": True, "text": True, "timeout": PATIENCE}
         done = subprocess.run([BINARY, *arguments], **options)
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
         return done.stdout
 
     def panel(self, path, body=None):
@@ -115,6 +131,17 @@ class Oacp:
 
     def reaches(self, task, state):
         return eventually(lambda: self.panel(f"/tasks/{task['id']}")["task"], lambda now: now["state"] == state)
+
+
+@contextmanager
+def serving(handler):
+    """Gives the URL of a server with that handler."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 @contextmanager
@@ -135,10 +162,5 @@ def listener(answer):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield url
-        finally:
-            server.shutdown()
+    with serving(Handler) as url:
+        yield url

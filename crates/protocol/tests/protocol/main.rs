@@ -13,6 +13,7 @@ mod hashing;
 mod pieces;
 mod reducing;
 mod reducing_properties;
+mod replies;
 mod requests;
 mod round_trips;
 mod values;
