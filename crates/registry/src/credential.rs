@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::{Origin, Url};
 
+use crate::layers::Overrides;
 use crate::{Error, Named, Registry, Result, SetBy, Setting, Source};
 
 /// A credential or a set of headers at rest, with the origin that it belongs to.
@@ -117,6 +118,18 @@ impl Registry {
         let origin = at.join("/").map_err(|error| Error::Invalid(error.to_string()))?;
         let sealed = self.0.store.seal(&purpose::<T>(owner, &origin), plain.secret().expose_secret()).await?;
         Ok(Named::Value(StoredSecret { origin, summary, sealed }))
+    }
+
+    /// Encrypts the secrets that were stored for another agent for the one that has them now.
+    pub(crate) async fn reseal(&self, overrides: &mut Overrides, from: &str) -> Result<()> {
+        let Overrides { agent_id, auth, headers, .. } = overrides;
+        let purposes = [purpose::<Auth>, purpose::<Headers>];
+        for (stored, purpose) in [auth, headers].into_iter().zip(purposes) {
+            let Some(stored) = stored else { continue };
+            let plain = self.0.store.key().unseal(&purpose(from, &stored.origin), &stored.sealed)?;
+            stored.sealed = self.0.store.seal(&purpose(agent_id, &stored.origin), plain.expose_secret()).await?;
+        }
+        Ok(())
     }
 
     fn unseal<T: Sealable>(&self, agent_id: &str, stored: &Setting<StoredSecret>, to: Use) -> Result<Bound<T>> {

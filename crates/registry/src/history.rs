@@ -86,6 +86,14 @@ pub(crate) async fn record(tx: &mut Tx, entry: &Entry, new: &card::Document) -> 
     Ok(summary)
 }
 
+/// Gives one agent's earlier cards to another.
+pub(crate) async fn hand_over(tx: &mut Tx, from: &str, to: &str) -> oacp_store::Result<()> {
+    for version in tx.list::<CardVersion>(from).await?.into_iter().rev() {
+        tx.put(&CardVersion { id: random_id("v"), agent_id: to.to_owned(), ..version }).await?;
+    }
+    tx.trim::<CardVersion>(from, 0).await
+}
+
 impl Registry {
     /// Newest first. It is empty until the card first changes.
     pub async fn card_versions(&self, id: &str) -> Result<Vec<CardVersion>> {

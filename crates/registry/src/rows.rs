@@ -41,9 +41,13 @@ pub(crate) async fn is_worth_keeping(tx: &mut Tx, entry: &Entry) -> oacp_store::
     let is_set_at_own_address =
         Claims::read(tx, entry).await?.iter().any(|claim| claim.is_own && claim.source.sets_any());
     Ok(is_set_at_own_address
-        || entry.reasons.by_hand != Flags::default()
-        || tx.get::<Overrides>(&entry.id).await?.is_some_and(|overrides| overrides.sets_any())
+        || is_set_by_hand(tx, entry).await?
         || !tx.list::<CardVersion>(&entry.id).await?.is_empty())
+}
+
+pub(crate) async fn is_set_by_hand(tx: &mut Tx, entry: &Entry) -> oacp_store::Result<bool> {
+    let has_connection = tx.get::<Overrides>(&entry.id).await?.is_some_and(|overrides| overrides.sets_any());
+    Ok(has_connection || entry.reasons.by_hand != Flags::default())
 }
 
 impl Registry {

@@ -48,7 +48,8 @@ impl Call {
         });
         let opening = style.event(&Event::Task(task));
         let rest = stream::once(async move {
-            let moves_on = |task: &Task| task.updates(version, task.version(), Audience::Stream(style.dialect)).next().map(drop);
+            let moves_on =
+                |task: &Task| task.updates(version, task.version(), Audience::Stream(style.dialect)).next().map(drop);
             if let Some(question) = question
                 && Box::pin(timeout(REPLY_WAIT, handle.until(moves_on))).await.is_err()
             {
@@ -76,7 +77,8 @@ fn events_after(handle: Handle, version: i64, style: Style) -> BoxStream<'static
         let after = after?;
         let unseen = |task: &Task| {
             let until = task.version().min(after + STEP);
-            (until > after).then(|| (task.updates(after, until, Audience::Stream(style.dialect)).collect::<Vec<Event>>(), until))
+            (until > after)
+                .then(|| (task.updates(after, until, Audience::Stream(style.dialect)).collect::<Vec<Event>>(), until))
         };
         let (mut events, until) = handle.until(unseen).await.ok()?;
         let last = events.iter().position(|event| event.state().is_some_and(State::is_settled));

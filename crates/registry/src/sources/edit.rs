@@ -12,7 +12,7 @@ use super::{Reading, Source};
 use crate::connection::parse_endpoint;
 use crate::layers::Overrides;
 use crate::secret_change::SecretChange;
-use crate::{CardUrl, Entry, Error, Named, Registry, Result, rows};
+use crate::{CardUrl, Entry, Error, Named, Registry, Result, Setting, rows};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -120,7 +120,7 @@ impl Registry {
 
     pub async fn remove_source(&self, id: &str) -> Result<()> {
         self.source(id).await?.refuse_if_from_file()?;
-        self.drop_source(id).await
+        self.drop_source(id, Keep::None).await
     }
 
     pub(super) async fn check_source(&self, source: &Source, change: SourceChange) -> Result<Checked> {
@@ -145,6 +145,9 @@ impl Registry {
         if !listing.found && (has_moved || request == Request::Add) {
             return Err(nothing_there(&listing));
         }
+        if let [only] = &listing.agents[..] {
+            self.refuse_what_the_file_sets(&only.card_url, &change).await?;
+        }
         let source = self.store_change(&old, change.clone(), request).await?;
         if (old.listed, old.managed) != (source.listed, source.managed) {
             self.save_each(|entry| entry.has_source(&source.id)).await?;
@@ -152,6 +155,7 @@ impl Registry {
         let mut reading = self.take_in(source, listing, occasion).await?;
         let source = &reading.source;
         if has_moved {
+            self.hand_over(&source.id, &reading.agents).await?;
             self.release_others(&source.id, &reading.agents, |_| true, Keep::ThoseWithSettings).await?;
         }
         let is_own = |entry: &Entry| {
@@ -162,6 +166,19 @@ impl Registry {
         }
         reading.agents = reading.agents.iter().filter_map(|agent| self.find(&agent.entry.id)).collect();
         Ok(reading)
+    }
+
+    /// The file may name the same agent by another address, and then its word would count and this change would not.
+    async fn refuse_what_the_file_sets(&self, card_url: &Url, change: &Checked) -> Result<()> {
+        let Some(agent) = self.find(&CardUrl::parse(card_url.as_str())?.id()) else { return Ok(()) };
+        let layers = self.layers(&agent.entry).await?;
+        let secrets = layers.secrets();
+        let flags = self.chosen_flags(&agent.entry).await?;
+        refuse_if_named(&change.secrets.auth, secrets.auth, "credential")?;
+        refuse_if_named(&change.secrets.headers, secrets.headers, "list of headers")?;
+        refuse_if_named(&change.endpoint, layers.endpoint(), "endpoint")?;
+        refuse_if_named(&change.listed, flags.listed, "flag `listed`")?;
+        refuse_if_named(&change.managed, flags.managed, "flag `managed`")
     }
 
     /// Applies the change to the source as it is now, since reading the address took a while.
@@ -182,6 +199,10 @@ impl Registry {
         })
         .await
     }
+}
+
+fn refuse_if_named<T>(change: &Named<T>, in_force: Option<Setting<T>>, what: &str) -> Result<()> {
+    in_force.filter(|_| change.is_named()).map_or(Ok(()), |setting| setting.refuse_if_from_file(what))
 }
 
 fn nothing_there(listing: &Listing) -> Error {

@@ -2,16 +2,18 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use oacp_client::{Auth, Headers};
 use oacp_store::secrets::SecretString;
 use serde::Deserialize;
 
+use super::members::Keep;
 use super::read::Depth;
 use super::{Source, SourceChange};
 use crate::connection::parse_endpoint;
 use crate::credential::bad_headers;
-use crate::{CardUrl, Error, Registry, Result};
+use crate::{Agent, CardUrl, Error, Registry, Result};
 
 /// One `[[sources]]` table.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -100,17 +102,26 @@ impl Registry {
         let is_taken_out = |source: &Source| source.file.is_some() && source.file.as_deref() == file.path;
         if stored.iter().any(is_taken_out) {
             // Where only the spelling of an address changed, its agents must have the new source before the old goes.
-            self.read_all(added, |_| Depth::EveryCard).await;
+            self.read_all(added.clone(), |_| Depth::EveryCard).await;
         }
         for source in stored {
             if is_taken_out(&source) {
                 tracing::info!(source = source.shown_url(), "removing a source that the file no longer holds");
-                self.drop_source(&source.id).await?;
+                self.hand_over(&source.id, &self.agents_beside(&source, &added)).await?;
+                // Beside a new table, a missing one may be an address that was edited, and perhaps mistyped.
+                self.drop_source(&source.id, if added.is_empty() { Keep::None } else { Keep::SettingsAlone }).await?;
             } else if source.from_file {
                 self.detach(&source).await?;
             }
         }
         Ok(())
+    }
+
+    /// The agents of those new sources that are on the same origin as an old one.
+    fn agents_beside(&self, old: &Source, added: &[Source]) -> Vec<Arc<Agent>> {
+        let near: Vec<&Source> = added.iter().filter(|new| new.url.origin() == old.url.origin()).collect();
+        let index = self.0.index.read();
+        index.all().filter(|agent| near.iter().any(|new| agent.entry.has_source(&new.id))).cloned().collect()
     }
 
     async fn store_from_file(&self, old: Source, input: &SourceInput, path: Option<&Path>) -> Result<Source> {

@@ -8,8 +8,8 @@ use oacp_store::Tx;
 
 use super::Source;
 use super::read::{Depth, Occasion};
-use crate::claims::Claim;
 use crate::card_logins::CardReading;
+use crate::claims::Claim;
 use crate::{Agent, CardUrl, Entry, Error, Registry, Result, rows};
 
 /// Which agents stay with a source that no longer lists them.
@@ -17,6 +17,8 @@ use crate::{Agent, CardUrl, Entry, Error, Registry, Result, rows};
 pub(super) enum Keep {
     None,
     ThoseWithSettings,
+    /// None stays with the source, but one that was set up by hand stays in the registry.
+    SettingsAlone,
 }
 
 impl Registry {
@@ -88,11 +90,11 @@ impl Registry {
         Ok(CardReading { took_a_credential: has_login, ..reading })
     }
 
-    pub(super) async fn drop_source(&self, id: &str) -> Result<()> {
-        self.release_others(id, &[], |_| true, Keep::None).await?;
+    pub(super) async fn drop_source(&self, id: &str, keep: Keep) -> Result<()> {
+        self.release_others(id, &[], |_| true, keep).await?;
         self.0.store.take::<Source>(id).await?;
         // A reading that was under way may have added some more.
-        self.release_others(id, &[], |_| true, Keep::None).await
+        self.release_others(id, &[], |_| true, keep).await
     }
 
     /// Takes a source's agents from it that are not `listed` and that `pick` picks.
@@ -117,7 +119,8 @@ async fn release(tx: &mut Tx, mut entry: Entry, source_id: Arc<str>, keep: Keep)
         return Ok(());
     }
     entry.source_ids.retain(|id| **id != *source_id);
-    if entry.source_ids.is_empty() && entry.token.is_none() {
+    let stays_alone = keep == Keep::SettingsAlone && rows::is_set_by_hand(tx, &entry).await?;
+    if entry.source_ids.is_empty() && entry.token.is_none() && !stays_alone {
         rows::delete(tx, &entry.id).await
     } else {
         rows::save(tx, &mut entry).await

@@ -4,6 +4,7 @@ mod commands;
 mod edit;
 mod file;
 mod members;
+mod moving;
 mod read;
 mod versions;
 

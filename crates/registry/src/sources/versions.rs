@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use oacp_store::Tx;
 
-use crate::connection::Overrides;
 use crate::flags::Registration;
+use crate::layers::Overrides;
 use crate::{Entry, Registry, Result, rows};
 
 impl Registry {

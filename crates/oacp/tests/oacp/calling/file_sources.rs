@@ -85,3 +85,48 @@ async fn respelling_an_address_in_the_file_keeps_the_agents_settings() {
     assert_eq!(oacp.panel().all("/sources", &[]).await.each("url"), [mock.at("/")]);
     assert_eq!(sent_with(&oacp, &mock, &id).await, "Bearer a-token");
 }
+
+#[tokio::test]
+async fn what_was_entered_follows_an_agent_whose_address_gets_a_new_key() {
+    let mock = Mock::echo();
+    let [old, new] = ["old", "new"].map(|key| format!("{}?code={key}", mock.card_url()));
+    for is_in_file in [true, false] {
+        let oacp = Setup::new().config(&if is_in_file { file_with(&old, "") } else { String::new() }).start().await;
+        let id = if is_in_file { first_agent(&oacp).await } else { oacp.add(&old).await };
+        connect(&oacp, &id, json!({"auth": bearer("a-token")})).await.is(200);
+        oacp.cli(&["agent", "set", &id, "--listed=false"]).await.ok();
+        if is_in_file {
+            reload(&oacp, &file_with(&new, "")).await;
+        } else {
+            oacp.cli(&["source", "set", oacp.agent(&id).await["sourceId"].str(), "--address", &new]).await.ok();
+        }
+        let agents = oacp.panel().all("/agents", &[]).await;
+        agents.assert(json!([{"listed": false}]));
+        assert_ne!(agents[0]["id"], id);
+        assert_eq!(sent_with(&oacp, &mock, agents[0]["id"].str()).await, "Bearer a-token");
+    }
+}
+
+#[tokio::test]
+async fn a_mistyped_address_in_the_file_loses_nothing_that_was_entered() {
+    let mock = Mock::echo();
+    let file = file_with(&mock.card_url(), "");
+    let oacp = Setup::new().config(&file).start().await;
+    let id = first_agent(&oacp).await;
+    connect(&oacp, &id, json!({"auth": bearer("a-token")})).await.is(200);
+    reload(&oacp, &file_with(&mock.at("/typo.json"), "")).await;
+    reload(&oacp, &file).await;
+    assert_eq!(sent_with(&oacp, &mock, &id).await, "Bearer a-token");
+}
+
+#[tokio::test]
+async fn what_the_file_sets_is_refused_under_another_address_of_the_agent() {
+    let mock = Mock::echo();
+    let file = file_with(&mock.at(""), "auth = { type = 'bearer', token = 'the-files' }");
+    let oacp = Setup::new().config(&file).start().await;
+    first_agent(&oacp).await;
+    for auth in [bearer("another"), Value::Null] {
+        let refusal = oacp.panel().post("/sources", json!({"url": mock.card_url(), "auth": auth})).await.is(409);
+        assert_has(refusal["detail"].str(), "credential is set under [[sources]]");
+    }
+}
