@@ -55,6 +55,7 @@ AGENTS = {
 }
 CLIENTS = {
     "adk": Framework(CURRENT, "on_adk.py"),
+    "adk-unstreamed": Framework(CURRENT, "on_adk.py", "unstreamed"),
     "adk-tool": Framework(CURRENT, "on_adk.py", "tool"),
     "agent-framework": Framework(CURRENT, "on_agent_framework.py"),
     "agent-framework-streaming": Framework(CURRENT, "on_agent_framework.py", "streaming"),

@@ -27,6 +27,9 @@ PROGRAMS = f"""
 [agents.lines]
 command = ["sh", "-c", "echo one; sleep 0.3; echo two"]
 a2a.published = true
+[agents.talker]
+command = ["printf", "%01200000d", "0"]
+a2a.published = true
 [agents.replier]
 command = {json.dumps(["echo", REPLY])}
 protocol = "jsonl"
@@ -88,6 +91,13 @@ def test_an_answer_of_many_tokens(client, converse):
 
 def test_a_program_that_writes_twice(client, converse):
     assert converse("lines", "go") == [answer(client, ["one\n", "two\n"])]
+
+
+def test_an_answer_too_large_for_one_event(client, converse):
+    [outcome] = converse("talker", "go")
+    # ADK keeps only the last chunk, which is then empty.
+    length = 0 if client.name in ("adk", "adk-tool") else 1_200_000
+    assert len(outcome["answer"].replace(" ", "")) == length
 
 
 def test_a_direct_reply(client, converse):

@@ -1,3 +1,4 @@
+from a2a.client import ClientConfig, ClientFactory
 from driver import MODE, drive, signed_in
 from google.adk.agents import Agent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
@@ -30,7 +31,9 @@ def outcome(events):
 
 async def converse(url, turns):
     async with signed_in() as http:
-        agent = RemoteA2aAgent("remote", f"{url}/.well-known/agent-card.json", httpx_client=http)
+        factory = ClientFactory(ClientConfig(httpx_client=http, streaming=False)) if MODE == "unstreamed" else None
+        card = f"{url}/.well-known/agent-card.json"
+        agent = RemoteA2aAgent("remote", card, httpx_client=http, a2a_client_factory=factory)
         if MODE == "tool":
             agent = Agent(name="relay", model=Relay(model="relay"), tools=[AgentTool(agent)])
         runner = InMemoryRunner(agent)
