@@ -80,6 +80,8 @@ impl Pace {
         let lost = match error {
             error if error.is_unsupported() && !may_yet_subscribe => return Some(Lost::NoGetTask(error)),
             error if error.is_unsupported() => Lost::NoGetTask(error),
+            // An endpoint that takes nothing but messages finds fault with the form of any other request.
+            error @ CallError::Http { status: 400 | 422, .. } => Lost::NoGetTask(error),
             error if error.finds_no_route() => Lost::NoRoute(error),
             _ => return None,
         };

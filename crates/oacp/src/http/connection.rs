@@ -123,11 +123,16 @@ mod tests {
 
     #[tokio::test]
     async fn a_listener_on_the_port_of_a_client_that_is_gone_does_not_stand_in() {
-        let ends = connect("127.0.0.1", "127.0.0.1").await;
-        ends.client.set_zero_linger().unwrap();
-        drop(ends.client);
-        let _listener = TcpListener::bind(ends.accepted.peer).await.unwrap();
-        assert_eq!(socket_owner::find(ends.accepted.peer, ends.accepted.local, None), None);
+        // Another program's connection may share the client's port, and then no one can listen on it.
+        let (accepted, _listener) = loop {
+            let ends = connect("127.0.0.1", "127.0.0.1").await;
+            ends.client.set_zero_linger().unwrap();
+            drop(ends.client);
+            if let Ok(listener) = TcpListener::bind(ends.accepted.peer).await {
+                break (ends.accepted, listener);
+            }
+        };
+        assert_eq!(socket_owner::find(accepted.peer, accepted.local, None), None);
     }
 
     #[tokio::test]

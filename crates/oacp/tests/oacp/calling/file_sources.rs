@@ -98,7 +98,8 @@ async fn what_was_entered_follows_an_agent_whose_address_gets_a_new_key() {
         if is_in_file {
             reload(&oacp, &file_with(&new, "")).await;
         } else {
-            oacp.cli(&["source", "set", oacp.agent(&id).await["sourceId"].str(), "--address", &new]).await.ok();
+            let sources = oacp.panel().all("/sources", &[]).await;
+            oacp.cli(&["source", "set", sources[0]["id"].str(), "--address", &new]).await.ok();
         }
         let agents = oacp.panel().all("/agents", &[]).await;
         agents.assert(json!([{"listed": false}]));

@@ -32,9 +32,11 @@ async fn a_proxys_error_does_not_lose_the_task() {
 #[tokio::test]
 async fn a_route_that_never_comes_back_ends_as_unknown() {
     let oacp = Oacp::with_flags(&["--task-timeout", "2"]).await;
-    let mock = unreadable(404);
-    let task = oacp.send(&oacp.add(&mock.card_url()).await, "go").await;
-    assert_has(oacp.task_when(&task, json!({"state": "unknown"})).await["error"].str(), "gone or has no GetTask");
+    for (status, why) in [(404, "gone or has no GetTask"), (400, "the agent has no GetTask")] {
+        let mock = unreadable(status);
+        let task = oacp.send(&oacp.add(&mock.card_url()).await, "go").await;
+        assert_has(oacp.task_when(&task, json!({"state": "unknown"})).await["error"].str(), why);
+    }
 }
 
 #[tokio::test]
