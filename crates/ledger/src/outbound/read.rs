@@ -92,7 +92,9 @@ impl Handle {
 fn holds_an_answer(read: &Event) -> bool {
     let Event::Task(task) = read else { return false };
     let said = task.history.last().filter(|last| last.role == Role::Agent);
-    !task.artifacts.is_empty() || task.status.message.is_some() || said.is_some()
+    // A history that does not reach back to the request may have lost its start.
+    let is_whole = task.history.len() == 1 || task.history.iter().any(|message| message.role == Role::User);
+    !task.artifacts.is_empty() || (said.is_some() && is_whole)
 }
 
 impl Task {
@@ -114,18 +116,37 @@ impl Task {
         is_same_turn && self.revision == began.revision
     }
 
+    /// Takes in an event that did not come on the stream that answered our message, so that pieces may be missing.
+    pub(super) fn absorb_after_gap(&mut self, event: &Event, via: Via) -> bool {
+        let may_complete = self.state().is_running() && event.state() == Some(State::Completed);
+        let was_speaking = may_complete && self.tracked.is_speaking();
+        let was_in_chunks = may_complete && self.tracked.has_open_artifact() && via != Via::Stream;
+        let is_news = self.absorb(event.clone(), Cause::Update, via);
+        if (was_speaking || was_in_chunks) && self.state() == State::Completed && !holds_an_answer(event) {
+            let answer = self.tracked.answer();
+            let is_note = answer.artifacts.is_empty()
+                && self
+                    .tracked
+                    .note()
+                    .zip(answer.words.first())
+                    .is_some_and(|(note, first)| note.text(200) == first.text(200));
+            if !is_note {
+                self.note_error(
+                    "the stream was cut, and the agent keeps no copy of its answer; what is here may be partial",
+                );
+            }
+        }
+        is_news
+    }
+
     fn take_read(&mut self, event: Option<&Event>, via: Via) -> Read {
         let before = self.revision;
-        let was_speaking = self.state().is_running() && self.tracked.is_speaking();
-        let is_news = event.is_some_and(|event| self.absorb(event.clone(), Cause::Update, via));
+        let is_news = event.is_some_and(|event| self.absorb_after_gap(event, via));
         if !is_news && (via != Via::Poll || (self.error.is_some() && self.error_is_passing)) {
             self.push(Step::Changed(via, Vec::new()));
         }
         if via == Via::Cancel && is_news && self.state().is_finished() && self.state() != State::Canceled {
             self.note_error(format!("the cancel came too late: the task had already {}", self.state()));
-        }
-        if was_speaking && self.state() == State::Completed && event.is_some_and(|event| !holds_an_answer(event)) {
-            self.note_error("the agent keeps no copy of the answer that it was streaming; what is here may be partial");
         }
         if self.revision != before { Read::News } else { Read::Same }
     }

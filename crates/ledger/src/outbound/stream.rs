@@ -186,7 +186,11 @@ impl Reading {
         let repeats_question = self.opening
             && position == 0
             && matches!(event, Event::Task(snapshot) if !snapshot.status.is_news_after(&task.tracked.task.status));
-        task.absorb(event.clone(), cause, if unanswered { Via::Response } else { Via::Stream });
+        if self.is_send || unanswered {
+            task.absorb(event.clone(), cause, if unanswered { Via::Response } else { Via::Stream });
+        } else {
+            task.absorb_after_gap(event, Via::Stream);
+        }
         let is_open = is_stream && task.state().is_waiting() && (event.state().is_none() || repeats_question);
         if unanswered && !is_open {
             // A finished task has no message in flight, but its route is still worth keeping.

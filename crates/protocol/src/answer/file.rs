@@ -7,8 +7,8 @@ use data_url::DataUrl;
 use crate::Part;
 use crate::model::from_base64;
 
-/// How PNG, JPEG, GIF and PDF files start, in base64.
-const SIGNATURES: [&str; 4] = ["iVBORw0K", "/9j/", "R0lGOD", "JVBERi0"];
+/// How PNG, JPEG, GIF, PDF and ZIP files start, in base64.
+const SIGNATURES: [&str; 5] = ["iVBORw0K", "/9j/", "R0lGOD", "JVBERi0", "UEsDB"];
 
 #[derive(Clone, Debug)]
 pub struct File<'a> {

@@ -17,7 +17,7 @@ pub use steps::Confirmation;
 use seams::Presumption;
 
 use crate::text::clip;
-use crate::{Artifact, Message, Part, Role, State, Tracked};
+use crate::{Artifact, Message, Part, Quirk, Role, State, Tracked};
 
 const FEWEST_VISITS: usize = 1000;
 /// Reading this much metadata counts as one more visit.
@@ -75,7 +75,18 @@ impl Tracked {
             false if state.is_running() => self.note().into_iter().collect(),
             false => self.spoken_answer(),
         };
+        if state == State::Completed && artifacts.is_empty() && words.is_empty() {
+            return Answer { artifacts: self.drafts(), words };
+        }
         Answer { artifacts, words }
+    }
+
+    /// What was taken for a question, but asks none. An agent that ends with no other word was showing its answer.
+    fn drafts(&self) -> Vec<Passage<'_>> {
+        let whole = self.task.artifacts.values().map(|artifact| Passage::of_artifact(artifact, &artifact.parts, false));
+        let mut drafts = runs::of_artifacts(whole);
+        drafts.retain(|draft| draft.only_text().is_some_and(|text| !text.trim_end().ends_with(['?', '？'])));
+        drafts.split_off(drafts.len().saturating_sub(1))
     }
 
     /// The artifacts that are no questions, each with the start of its turn in the history.
@@ -114,7 +125,10 @@ impl Tracked {
         if stock.is_some() {
             words.retain(|passage| !passage.only_text().is_some_and(|text| seams::trails_off(&text)));
         }
-        let hides_an_answer = stock == Some(stock::Kind::Phrase) && words.iter().any(Passage::has_words);
+        let was_streamed =
+            [Quirk::AnswerInProgress, Quirk::MessagePerPiece].iter().any(|way| self.forgiven.contains(way));
+        let gives_way = stock == Some(stock::Kind::Phrase) || (stock.is_some() && was_streamed);
+        let hides_an_answer = gives_way && words.iter().any(Passage::has_words);
         words.extend(note.filter(|_| !hides_an_answer));
         words
     }

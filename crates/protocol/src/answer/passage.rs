@@ -1,9 +1,10 @@
 //! One thing that was said or made, however many events brought it.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use super::file::File;
-use super::seams;
+use super::seams::{self, Presumption};
 use crate::text::clip;
 use crate::{Artifact, Content, Json, Message, Part, Role};
 
@@ -13,6 +14,8 @@ pub struct Passage<'a> {
     /// The id of its first artifact, unless it is a message.
     pub artifact_id: Option<&'a str>,
     pub name: Option<&'a str>,
+    /// The id of its first message, unless it is an artifact.
+    pub(crate) message_id: &'a str,
     pub(crate) parts: Vec<&'a Part>,
     /// How many messages or artifacts it was made of.
     pub(crate) pieces: usize,
@@ -40,7 +43,15 @@ impl<'a> Passage<'a> {
         if message.role == Role::Agent {
             drop_repeats(&mut parts);
         }
-        Self { role: message.role, artifact_id: None, name: None, parts, pieces: 1, was_appended: false }
+        Self {
+            role: message.role,
+            artifact_id: None,
+            name: None,
+            message_id: &message.message_id,
+            parts,
+            pieces: 1,
+            was_appended: false,
+        }
     }
 
     pub(crate) fn of_artifact(artifact: &'a Artifact, parts: &'a [Part], was_appended: bool) -> Self {
@@ -48,6 +59,7 @@ impl<'a> Passage<'a> {
             role: Role::Agent,
             artifact_id: Some(&artifact.artifact_id),
             name: artifact.name.as_deref(),
+            message_id: "",
             parts: parts.iter().collect(),
             pieces: 1,
             was_appended,
@@ -112,12 +124,17 @@ impl<'a> Passage<'a> {
         let only_the_first_is_labelled =
             matches!(&self.parts[..], [first, rest @ ..] if !is_bare(first) && rest.iter().all(is_bare));
         let has_chunks = self.was_appended || only_the_first_is_labelled;
+        let runs_on = self.role == Role::Agent && (self.pieces > 1 || self.was_appended || self.texts_are_pieces());
         let mut items: Vec<Item> = Vec::new();
+        // Chunks of several files may come in turn, so each name leads to its latest file.
+        let mut places: HashMap<&str, usize> = HashMap::new();
         for part in self.parts.iter().copied() {
             let is_step = part.is_step();
-            let last = items.last_mut().filter(|last| last.is_step == is_step).map(|last| &mut last.shape);
-            let shape = match (&part.content, last) {
-                (Content::Text(more), Some(Shape::Text(pieces))) if self.role == Role::Agent => {
+            let name = part.filename.as_deref().filter(|_| part.is_file());
+            let place = name.and_then(|name| places.get(name).copied()).or(items.len().checked_sub(1));
+            let earlier = place.map(|place| &mut items[place]).filter(|item| item.is_step == is_step);
+            let shape = match (&part.content, earlier.map(|item| &mut item.shape)) {
+                (Content::Text(more), Some(Shape::Text(pieces))) if runs_on => {
                     pieces.push(more);
                     continue;
                 }
@@ -132,9 +149,14 @@ impl<'a> Passage<'a> {
                 (Content::Raw(encoded), _) => Shape::File(File::inline(part, encoded)),
                 (Content::Url(url), _) => Shape::File(File::at(part, url)),
             };
+            places.extend(name.map(|name| (name, items.len())));
             items.push(Item { is_step, shape });
         }
         items
+    }
+
+    fn texts_are_pieces(&self) -> bool {
+        seams::run_on(&Vec::from_iter(self.content().filter_map(Part::as_text)), Presumption::Namesakes)
     }
 
     pub fn files(&self) -> impl Iterator<Item = File<'a>> + use<'a> {

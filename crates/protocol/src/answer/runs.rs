@@ -47,7 +47,7 @@ pub(crate) fn of_artifacts<'a>(artifacts: impl Iterator<Item = Passage<'a>>) -> 
         }
     }
     for (name, group) in by_name {
-        let presumption = if name.is_some() { Presumption::Pieces } else { Presumption::Strangers };
+        let presumption = if name.is_some() { Presumption::Namesakes } else { Presumption::Strangers };
         let texts: Vec<_> = group.iter().filter_map(|(_, artifact)| artifact.only_text()).collect();
         let texts: Vec<&str> = texts.iter().map(|text| &**text).collect();
         if seams::run_on(&texts, presumption) {
@@ -68,6 +68,10 @@ pub(crate) fn of_artifacts<'a>(artifacts: impl Iterator<Item = Passage<'a>>) -> 
 
 fn join(mut messages: Vec<Passage>, presumption: Presumption) -> Vec<Passage> {
     let texts: Vec<&str> = messages.iter().filter_map(Passage::lone_text).collect();
+    let share_an_id =
+        messages.windows(2).all(|pair| !pair[0].message_id.is_empty() && pair[0].message_id == pair[1].message_id);
+    let presumption =
+        if share_an_id && presumption == Presumption::Wholes { Presumption::Namesakes } else { presumption };
     let lines = if seams::last_is_whole(&texts) { 0 } else { seams::leading_lines(&texts) };
     if seams::run_on(&texts[lines..], presumption) {
         let pieces = messages.split_off(lines);

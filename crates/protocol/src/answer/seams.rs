@@ -26,24 +26,23 @@ impl Seam {
         if left.ends_with(char::is_whitespace) || right.starts_with(follows) {
             return Self::Open;
         }
-        let ends_phrase = is_sentence(left) && !right.starts_with(|c: char| c.is_ascii_digit());
-        if ends_phrase || (is_phrase(left) && is_capitalized(right)) {
+        let goes_on = right.starts_with(|c: char| c.is_lowercase() || c.is_ascii_digit());
+        if (is_sentence(left) && !goes_on) || (is_phrase(left) && is_capitalized(right)) {
             return Self::Break;
         }
-        let starts_alike = start(left).is_some_and(|kind| Some(kind) == start(right));
-        if !is_short(left) && (starts_alike || left.ends_with(['。', '！', '？'])) {
-            Self::Alike
-        } else {
-            Self::Tight
-        }
+        let starts_alike =
+            start(left).is_some_and(|kind| Some(kind) == start(right)) || clip(left, 2) == clip(right, 2);
+        let are_lines = !is_short(left) && (starts_alike || left.ends_with(['。', '！', '？']) || trails_off(left));
+        let are_shares = left.ends_with('%') && right.ends_with('%');
+        if are_lines || are_shares { Self::Alike } else { Self::Tight }
     }
 }
 
 /// What the way in which texts came says of them, before their seams are looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Presumption {
-    /// They share a name.
-    Pieces,
+    /// They share a name or an id.
+    Namesakes,
     /// They are the notes of `working` states, which agents use for both.
     Either,
     /// They are messages of their own.
@@ -59,21 +58,28 @@ pub(crate) fn run_on(texts: &[&str], presumption: Presumption) -> bool {
     }
     let seams: Vec<Seam> = texts.windows(2).map(|pair| Seam::between(pair[0], pair[1])).collect();
     let mostly = |kind| seams.iter().filter(|seam| **seam == kind).count() * 2 > seams.len();
-    let are_tokens = texts.len() >= MANY || texts.iter().rev().skip(1).all(|text| is_short(text));
+    let has = |kind| seams.contains(&kind);
+    let before_last = &texts[..texts.len().saturating_sub(1)];
+    let are_tokens = mostly(Seam::Tight) && texts.len() >= MANY;
+    let are_slices = || has(Seam::Tight) && have_one_length(before_last);
+    let cut_words = || mostly(Seam::Tight) && texts[1..].iter().all(|text| text.starts_with(continues_a_word));
+    let are_plainly_pieces = has(Seam::Open) || are_tokens || are_slices();
     match presumption {
         _ if mostly(Seam::Break) => false,
-        Presumption::Pieces => true,
-        Presumption::Either => seams.contains(&Seam::Open) || seams.contains(&Seam::Tight),
-        Presumption::Wholes => seams.contains(&Seam::Open) || (mostly(Seam::Tight) && are_tokens),
+        Presumption::Either => has(Seam::Open) || has(Seam::Tight),
+        Presumption::Namesakes => are_plainly_pieces || cut_words(),
+        Presumption::Wholes => are_plainly_pieces || (cut_words() && before_last.iter().all(|text| is_short(text))),
         Presumption::Strangers => mostly(Seam::Open) && !texts.iter().all(|text| text.ends_with('\n')),
     }
 }
 
 /// Whether the last text says all that the others do: it repeats them, or each was the text so far.
-pub(crate) fn last_is_whole(texts: &[&str]) -> bool {
+pub(crate) fn last_is_whole<'a>(texts: &[&'a str]) -> bool {
     let [before @ .., last] = texts else { return false };
     let [first, _, ..] = before else { return false };
-    let repeats = before.iter().try_fold(*last, |rest, text| rest.strip_prefix(text)) == Some("");
+    // The whole may have lost the white space at its end.
+    let strip = |rest: &'a str, text: &&str| rest.strip_prefix(text).or((rest == text.trim_end()).then_some(""));
+    let repeats = before.iter().try_fold(*last, strip).is_some_and(|rest| rest.trim().is_empty());
     let grows = last.len() > first.len() && texts.windows(2).all(|pair| pair[1].starts_with(pair[0]));
     // A rule of dashes is made of pieces that start with each other.
     let is_varied = || last.chars().any(|c| !last.starts_with(c));
@@ -82,8 +88,12 @@ pub(crate) fn last_is_whole(texts: &[&str]) -> bool {
 
 /// How many of the first texts are lines of progress that came before the pieces.
 pub(crate) fn leading_lines(texts: &[&str]) -> usize {
-    let is_line = |pair: &&[&str]| is_sentence(pair[0]) && pair[1].starts_with(char::is_uppercase);
-    texts.windows(2).take_while(is_line).count()
+    let is_line = |(place, pair): &(usize, &[&str])| {
+        let tokens_follow = texts.len() - place > 2 && !is_phrase(pair[1]) && is_capitalized(pair[1]);
+        (is_sentence(pair[0]) && pair[1].starts_with(char::is_uppercase))
+            || (is_phrase(pair[0]) && tokens_follow && !pair[0].ends_with(char::is_whitespace))
+    };
+    texts.windows(2).enumerate().take_while(is_line).count()
 }
 
 /// Whether tokens go on across a thought or a tool step. A whole remark before one is no part of the answer.
@@ -106,6 +116,16 @@ fn is_phrase(text: &str) -> bool {
 
 pub(crate) fn is_short(text: &str) -> bool {
     clip(text, TOKEN_CHARS).len() == text.len()
+}
+
+/// Whether they look cut by a counter, and not by a model.
+fn have_one_length(texts: &[&str]) -> bool {
+    let length = |text: &str| clip(text, 1 << 16).chars().count();
+    texts.len() > 1 && !is_short(texts[0]) && texts.iter().all(|text| length(text) == length(texts[0]))
+}
+
+fn continues_a_word(letter: char) -> bool {
+    letter.is_alphabetic() && !letter.is_uppercase()
 }
 
 fn is_capitalized(text: &str) -> bool {

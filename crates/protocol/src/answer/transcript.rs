@@ -1,6 +1,7 @@
 //! A whole task in reading order, and what had to be forgiven to get there.
 
-use super::{Passage, message_passages, seams, stock};
+use super::seams::{self, Presumption};
+use super::{Passage, message_passages, runs, stock};
 use crate::{Findings, Quirk, Role, State, Tracked};
 
 /// How many of a turn's messages are looked for in its artifacts, since each search reads them all.
@@ -37,7 +38,14 @@ impl Tracked {
         let before = self.before_the_note();
         let note = self.this_turn()[before.len()..].iter().map(Passage::of_message);
         let note = note.filter(|note| !(note.is_empty() && !note.has_steps() || self.has_hiding_stock_line()));
-        message_passages(before).chain(note).collect()
+        message_passages(before).chain(note).chain(self.speech_so_far()).collect()
+    }
+
+    /// The tokens that a running task has sent in its `working` states, where they are all that it has to show.
+    pub fn speech_so_far(&self) -> Option<Passage<'_>> {
+        let notes = self.is_speaking().then_some(&self.speech)?.iter().map(Passage::of_message);
+        let mut passages = runs::of_messages(notes, Presumption::Either).into_iter().flatten();
+        passages.rfind(Passage::has_words).filter(|last| last.pieces > 1)
     }
 
     fn has_hiding_stock_line(&self) -> bool {

@@ -12,6 +12,7 @@ pub(crate) struct Mark {
     /// Where in the history the turn starts that last changed it.
     pub turn_start: usize,
     pub was_appended: bool,
+    pub is_closed: bool,
 }
 
 impl Tracked {
@@ -26,6 +27,15 @@ impl Tracked {
     /// How many artifacts are no questions.
     pub fn artifact_count(&self) -> usize {
         self.task.artifacts.len() - self.questions.len()
+    }
+
+    /// Whether the latest artifact is coming in chunks, and its last has not come.
+    pub fn has_open_artifact(&self) -> bool {
+        self.task
+            .artifacts
+            .last()
+            .map(|(_, last)| self.mark(last))
+            .is_some_and(|mark| mark.was_appended && !mark.is_closed)
     }
 
     pub(super) fn reduce_chunk(&self, mut artifact: Artifact, append: bool, last_chunk: bool) -> Option<Change> {
@@ -53,10 +63,10 @@ impl Tracked {
         (relabelled || !new.parts.is_empty()).then_some(Change::Artifact { artifact: new, append: true, last_chunk })
     }
 
-    pub(super) fn apply_artifact(&mut self, artifact: &Artifact, append: bool) {
+    pub(super) fn apply_artifact(&mut self, artifact: &Artifact, append: bool, last_chunk: bool) {
         let id = &artifact.artifact_id;
         self.questions.remove(id);
-        let mark = Mark { turn_start: self.turn_start, was_appended: append };
+        let mark = Mark { turn_start: self.turn_start, was_appended: append, is_closed: last_chunk };
         match self.task.artifacts.get_mut(id).zip(self.marks.get_mut(id)) {
             Some((old, old_mark)) if append => {
                 extend(old, artifact);

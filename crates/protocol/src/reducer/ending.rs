@@ -175,7 +175,8 @@ fn speech_for(notes: &[Message], status: &Status) -> Option<Speech> {
 /// The last stretch of notes with words in it: its pieces as one text, or its lines one below the other.
 fn spoken(notes: &[Message]) -> Option<Speech> {
     let stretches = runs::of_messages(notes.iter().map(Passage::of_message), Presumption::Either);
-    let stretch = stretches.into_iter().rfind(|stretch| stretch.iter().any(Passage::has_words))?;
+    let last_with = |content: fn(&Passage) -> bool| stretches.iter().rfind(|stretch| stretch.iter().any(content));
+    let stretch = last_with(|note| note.has_words()).or_else(|| last_with(|note| !note.is_empty()))?;
     let last = stretch.last()?;
     let is_pieces = last.pieces > 1;
     let mut lines: Vec<String> = stretch.iter().map(|line| line.text(usize::MAX)).collect();

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use super::{Change, Tracked, fingerprint, hash};
-use crate::answer::seams::Seam;
 use crate::model::after_last_request;
-use crate::{Message, Quirk, Role};
+use crate::{Message, Quirk, Role, State, Status};
 
 /// How many other messages, such as thoughts, may come between two pieces of one.
 const REACH: usize = 64;
@@ -17,8 +16,11 @@ impl Tracked {
     }
 
     /// Some agents mint message ids on every read, so words are news only if they come more often than we have them.
-    pub(super) fn reduce_history(&self, history: Vec<Message>, status: Option<&Message>, changes: &mut Vec<Change>) {
-        let current = status.map(fingerprint);
+    pub(super) fn reduce_history(&self, history: Vec<Message>, status: &Status, changes: &mut Vec<Change>) {
+        let current = status.message.as_ref().map(fingerprint);
+        // The official SDKs keep past `working` states in the history. Those that we missed go where the others are.
+        let first_heard = self.speech.first().map(fingerprint).filter(|_| status.state == State::Working);
+        let mut are_statuses = false;
         let their_turn_start = after_last_request(&history);
         let mut known = tally(&self.task.history);
         for (position, message) in history.into_iter().enumerate() {
@@ -29,34 +31,44 @@ impl Tracked {
             if message.role != Role::Agent {
                 continue;
             }
+            let print = fingerprint(&message);
+            are_statuses |= first_heard == Some(print);
             if let Some(left @ 1..) = known.get_mut(&hash(&message.parts)) {
                 *left -= 1;
                 continue;
             }
-            let print = fingerprint(&message);
             if !self.seen.contains(&print) && current != Some(print) {
-                changes.push(Change::Message(message));
+                changes.push(match are_statuses {
+                    true => Change::Status { state: State::Working, message: Some(message), timestamp: None },
+                    false => Change::Message(message),
+                });
             }
         }
     }
 
-    /// A message with the id of an earlier one goes on with it, unless it is plain that the agent only reuses the id.
+    /// A message with the id of an earlier one goes on with it.
     pub(super) fn reduce_message(&self, mut message: Message) -> Option<Change> {
         let request = self.task.history[..self.turn_start].last();
         if message.role == Role::User && request.is_some_and(|request| request.message_id == message.message_id) {
             return None;
         }
         message.role = Role::Agent;
-        let Some(earlier) = self.namesake(&message).map(|index| &self.task.history[index]) else {
-            return Some(Change::Message(message));
-        };
-        let texts = match (&earlier.parts[..], &message.parts[..]) {
-            ([left], [right]) => left.as_text().zip(right.as_text()),
-            _ => None,
-        };
-        let is_new =
-            |(left, right): (&str, &str)| Seam::between(left, right) == Seam::Break && !right.starts_with(left);
-        Some(if texts.is_some_and(is_new) { Change::Message(message) } else { Change::Piece(message) })
+        Some(if self.namesake(&message).is_some() { Change::Piece(message) } else { Change::Message(message) })
+    }
+
+    /// Whether a subscription brings a `working` state again. Where all have one id, a token may just be repeated.
+    pub(super) fn is_replayed(&self, status: &Status) -> bool {
+        let ids_differ = self
+            .speech
+            .first()
+            .zip(self.speech.last())
+            .is_some_and(|(first, last)| first.message_id != last.message_id);
+        let is_heard = |message: &Message| !message.message_id.is_empty() && self.seen.contains(&fingerprint(message));
+        let is_recent =
+            |message: &Message| self.speech.iter().rev().any(|heard| heard.message_id == message.message_id);
+        status.state == State::Working
+            && ids_differ
+            && status.message.as_ref().is_some_and(|message| is_heard(message) && is_recent(message))
     }
 
     /// The pieces stay parts of their own, since only the last shows whether it repeats the others.

@@ -81,7 +81,7 @@ pub struct Tracked {
     pub progress: VecDeque<Message>,
     pub(crate) forgiven: Vec<Quirk>,
     /// The messages of this turn's `working` states, for as long as they may turn out to be the answer.
-    speech: Vec<Message>,
+    pub(crate) speech: Vec<Message>,
     marks: HashMap<String, artifacts::Mark>,
     /// The ids of the artifacts that were questions.
     questions: HashSet<String>,
@@ -115,6 +115,7 @@ impl Tracked {
             Event::Task(snapshot) => self.reduce_snapshot(snapshot, &mut changes),
             Event::StatusUpdate(update) if self.is_stale(&update.status, cause) && !is_new => {}
             Event::StatusUpdate(update) if cause == Cause::Local => changes.push(update.status.into()),
+            Event::StatusUpdate(update) if self.is_replayed(&update.status) => {}
             Event::StatusUpdate(update) => self.reduce_status(update.status, &mut changes),
             Event::ArtifactUpdate(update) => {
                 changes.extend(self.reduce_chunk(update.artifact, update.append, update.last_chunk))
@@ -152,7 +153,7 @@ impl Tracked {
         match retold {
             Some(retold) => changes.extend(retold),
             None => {
-                self.reduce_history(snapshot.history, snapshot.status.message.as_ref(), changes);
+                self.reduce_history(snapshot.history, &snapshot.status, changes);
                 if lacks_answer && changes.len() == before {
                     changes.extend(self.keep_speech(&snapshot.status));
                 }
@@ -166,7 +167,8 @@ impl Tracked {
         changes.extend(snapshot.artifacts.into_values().filter_map(|artifact| self.replace(artifact, false)));
         changes.extend(question);
         changes.extend(snapshot.metadata.filter(|new| self.task.metadata.as_ref() != Some(new)).map(Change::Metadata));
-        if snapshot.status.is_news_after(&self.task.status) {
+        let was_overtaken = changes.iter().any(|change| matches!(change, Change::Status { .. }));
+        if (was_overtaken || snapshot.status.is_news_after(&self.task.status)) && !self.is_replayed(&snapshot.status) {
             changes.push(snapshot.status.into());
         }
     }
@@ -178,7 +180,7 @@ impl Tracked {
             Change::Status { state, message, timestamp } => {
                 self.apply_status(Status { state: *state, message: message.clone(), timestamp: *timestamp })
             }
-            Change::Artifact { artifact, append, .. } => self.apply_artifact(artifact, *append),
+            Change::Artifact { artifact, append, last_chunk } => self.apply_artifact(artifact, *append, *last_chunk),
             Change::DropArtifacts(ids) => {
                 for id in ids {
                     self.marks.remove(id);

@@ -195,11 +195,15 @@ fn the_whole_after_its_pieces_and_the_text_so_far_are_not_doubled() {
 
 #[test]
 fn working_states_are_the_answer_only_where_there_is_no_other() {
-    let cases: [(&[&str], Option<&str>, &str); 9] = [
+    let cases: [(&[&str], Option<&str>, &str); 13] = [
         (&["Reading the tables.", "Found 3 tides."], None, "Reading the tables.\nFound 3 tides."),
         (&["step 1", "step 2"], None, "step 1\nstep 2"),
         (&["Searching", "Searching", "Writing"], None, "Searching\nWriting"),
         (&["Looking it up...", "The", " tide"], None, "The tide"),
+        (&["10%", "50%", "100%"], None, "10%\n50%\n100%"),
+        (&["正在搜索资料", "正在阅读文件"], None, "正在搜索资料\n正在阅读文件"),
+        (&["Calling tool get_tides", "The", " tide"], None, "The tide"),
+        (&["The", " tide"], Some("Done"), "The tide"),
         (&["ri", "ght"], None, "right"),
         (&["The tide tu", "rns at six."], None, "The tide turns at six."),
         (&["The", " tide"], Some("At six."), "At six."),
@@ -219,6 +223,10 @@ fn working_states_are_the_answer_only_where_there_is_no_other() {
 fn artifacts_that_are_no_pieces_stay_apart() {
     let cases = [
         [("reply", "The "), ("notes", "tide")],
+        [("result", "12"), ("result", "34")],
+        [("result", "alice@example.org"), ("result", "robert@example.org")],
+        [("result", "PASS"), ("result", "FAIL")],
+        [("result", r#"{"a":1}"#), ("result", r#"{"a":2}"#)],
         [("reply", "High water is at six."), ("reply", "Low water is at noon.")],
     ];
     for case in cases {
@@ -323,4 +331,50 @@ fn our_own_runners_mean_what_they_say() {
         step(&mut tracked, event, Cause::Local);
     }
     assert_eq!(answer(&tracked), "");
+}
+
+#[test]
+fn a_text_in_long_slices_is_whole_by_any_carrier() {
+    let text = "The harbour opens at 6.30 a.m., so open config.toml and set the port. We waited for the ferry to arrive \
+                there, and the price is now 3.50 euros a ticket. Bring oars, a chart and something warm to wear at sea.";
+    for length in 6..70 {
+        let pieces: Vec<String> =
+            cut(text.as_bytes(), &[length]).into_iter().map(|piece| String::from_utf8(piece).unwrap()).collect();
+        for carrier in [Carrier::Chunks, Carrier::ArtifactEach, Carrier::Statuses, Carrier::Messages] {
+            let streamed = completed(pieces.iter().enumerate().map(|(number, piece)| carrier.streamed(number, piece)));
+            let read = asked([carrier.stored(State::Completed, &pieces)]);
+            assert_eq!([answer(&streamed), answer(&read)], [text; 2], "{carrier:?} in slices of {length}");
+        }
+    }
+}
+
+#[test]
+fn a_subscription_fills_the_gap_in_the_tokens_and_doubles_none() {
+    let pieces = ["The", " tide", " turns", " at", " six."].map(String::from);
+    let token = |number: usize| Carrier::Statuses.streamed(number, &pieces[number]);
+    let opened = [token(0), token(1), Carrier::Statuses.stored(State::Working, &pieces[..4]), token(3), token(4)];
+    assert_eq!(transcript(&asked(opened.clone())), ["hi", "The tide turns at six."]);
+    assert_eq!(answer(&completed(opened)), "The tide turns at six.");
+    assert_eq!(answer(&completed([0, 1, 0, 1, 2, 3, 4].map(token))), "The tide turns at six.");
+}
+
+#[test]
+fn a_draft_that_was_only_agreed_to_is_the_answer() {
+    for (shown, expected) in [("The report.", "The report."), ("Book it?", "")] {
+        let mut tracked = asked([crate::fixtures::chunk("a", shown, false), status(State::InputRequired, None)]);
+        tracked.record(&request("yes"));
+        step(&mut tracked, status(State::Completed, None), Cause::Answer);
+        assert_eq!(answer(&tracked), expected);
+    }
+}
+
+#[test]
+fn chunks_of_two_files_may_come_in_turn_and_whole_paragraphs_stay_apart() {
+    let parts = [("a", "1"), ("b", "2"), ("a", "3"), ("b", "4")]
+        .map(|(name, text)| Part::file(name, "text/plain", text.as_bytes()));
+    let tracked = completed(parts.map(|part| Event::artifact(Artifact::new("f", vec![part]), true, false)));
+    assert_eq!(tracked.answer().files().map(|file| file.bytes().unwrap()).collect::<Vec<_>>(), [b"13", b"24"]);
+
+    let paragraphs = Artifact::new("a", vec![Part::text("First paragraph."), Part::text("Second paragraph.")]);
+    assert_eq!(completed([Event::artifact(paragraphs, false, true)]).transcript()[1].items().len(), 2);
 }

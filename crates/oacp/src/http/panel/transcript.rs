@@ -104,7 +104,9 @@ impl Transcript {
                 parts: passage.items().into_iter().enumerate().map(show).collect(),
             }
         });
-        let progress = task.tracked.progress.iter().skip(task.tracked.progress.len().saturating_sub(PROGRESS_LINES));
+        // Tokens are shown as the text that they make, and not again one to a line.
+        let lines = if task.tracked.speech_so_far().is_some() { 0 } else { PROGRESS_LINES };
+        let progress = task.tracked.progress.iter().skip(task.tracked.progress.len().saturating_sub(lines));
         let confirmation = task.tracked.task.confirmation();
         Self {
             task: task.summary(2000).fields().build(),
