@@ -32,9 +32,15 @@ impl Seam {
         }
         let starts_alike =
             start(left).is_some_and(|kind| Some(kind) == start(right)) || clip(left, 2) == clip(right, 2);
-        let are_lines = !is_short(left) && (starts_alike || left.ends_with(['。', '！', '？']) || trails_off(left));
+        let are_lines = !is_short(left) && (starts_alike || trails_off(left));
         let are_shares = left.ends_with('%') && right.ends_with('%');
-        if are_lines || are_shares { Self::Alike } else { Self::Tight }
+        // Chinese and Japanese put no space between sentences.
+        let ends_sentence = left.ends_with(['。', '！', '？']);
+        match are_lines || are_shares {
+            true => Self::Alike,
+            false if ends_sentence => Self::Open,
+            false => Self::Tight,
+        }
     }
 }
 

@@ -26,6 +26,8 @@ impl Tracked {
                 false => message_passages(&history[start..end]).collect(),
             };
             drop_copies(&mut said, &made);
+            let has_pieces = self.forgiven.contains(&Quirk::MessagePerPiece);
+            said.iter_mut().for_each(|message| message.was_appended = has_pieces);
             passages.extend(made.into_iter().chain(said));
             let Some(request) = history.get(end) else { return passages };
             passages.push(Passage::of_message(request));

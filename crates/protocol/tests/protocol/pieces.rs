@@ -195,7 +195,7 @@ fn the_whole_after_its_pieces_and_the_text_so_far_are_not_doubled() {
 
 #[test]
 fn working_states_are_the_answer_only_where_there_is_no_other() {
-    let cases: [(&[&str], Option<&str>, &str); 13] = [
+    let cases: [(&[&str], Option<&str>, &str); 14] = [
         (&["Reading the tables.", "Found 3 tides."], None, "Reading the tables.\nFound 3 tides."),
         (&["step 1", "step 2"], None, "step 1\nstep 2"),
         (&["Searching", "Searching", "Writing"], None, "Searching\nWriting"),
@@ -204,6 +204,7 @@ fn working_states_are_the_answer_only_where_there_is_no_other() {
         (&["正在搜索资料", "正在阅读文件"], None, "正在搜索资料\n正在阅读文件"),
         (&["Calling tool get_tides", "The", " tide"], None, "The tide"),
         (&["The", " tide"], Some("Done"), "The tide"),
+        (&["今天天气很好。", "我们去公园吧！"], None, "今天天气很好。我们去公园吧！"),
         (&["ri", "ght"], None, "right"),
         (&["The tide tu", "rns at six."], None, "The tide turns at six."),
         (&["The", " tide"], Some("At six."), "At six."),
