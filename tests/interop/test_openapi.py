@@ -77,7 +77,7 @@ def existing(oacp, mock, path):
     if "callers" in path:
         oacp.http.post("/pair", headers={"X-Pairing-Code": oacp.panel("/pairing-codes", {})["code"]})
         ids["callers"] = oacp.panel("/callers")["items"][0]["id"]
-    return {"id": ids.get(path.split("/{id}")[0].rsplit("/")[-1], "none"), "block": 1, "part": 2}
+    return {"id": ids.get(path.split("/{id}")[0].rsplit("/")[-1], "none"), "block": 1, "part": 2, "number": 0}
 
 
 def exercise(operation, parameters, mock):
