@@ -98,7 +98,9 @@ fn drop_copies(said: &mut Vec<Passage>, made: &[Passage]) {
         let text = passage.text(usize::MAX);
         // After a cut stream, a read brings the tokens that we missed as messages.
         let is_tokens = passage.pieces > 1 || seams::is_short(&text);
-        let is_excerpt = is_tokens && searches.next().is_some() && wholes.iter().any(|whole| whole.contains(&text));
+        // The whole may follow them, as ADK says it once more.
+        let is_from = |whole: &String| whole.contains(text.strip_suffix(whole.as_str()).unwrap_or(&text));
+        let is_excerpt = is_tokens && searches.next().is_some() && wholes.iter().any(is_from);
         !is_excerpt && shown.insert(text)
     });
 }

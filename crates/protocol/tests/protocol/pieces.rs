@@ -379,3 +379,10 @@ fn chunks_of_two_files_may_come_in_turn_and_whole_paragraphs_stay_apart() {
     let paragraphs = Artifact::new("a", vec![Part::text("First paragraph."), Part::text("Second paragraph.")]);
     assert_eq!(completed([Event::artifact(paragraphs, false, true)]).transcript()[1].items().len(), 2);
 }
+
+#[test]
+fn missed_tokens_and_then_the_whole_are_not_shown_beside_the_artifact() {
+    let Event::Task(mut task) = snapshot(State::Completed, &[("a", "The tide turns.")]) else { unreachable!() };
+    task.history = vec![request("hi"), said("1", " turns"), said("2", "."), said("3", "The tide turns.")];
+    assert_eq!(transcript(&asked([Event::Task(task)])), ["hi", "The tide turns."]);
+}
